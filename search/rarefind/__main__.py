@@ -1,0 +1,3 @@
+from rarefind.cli.main import run
+
+run()

@@ -1,0 +1,163 @@
+"""The Python interface. The command line calls these same functions.
+
+Each imports what it needs when called, so that light commands start quickly.
+"""
+
+import os
+import time
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from rarefind.errors import InputError, SearchError
+from rarefind.record.folder import StudyFolder
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from rarefind.arrays import Array
+    from rarefind.model.model import Model
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+
+class Result:
+    """A study as it stands. `summary` is what `--json` prints, and its keys are attributes."""
+
+    def __init__(self, study: PathLike) -> None:
+        from rarefind.record.summary import summarise
+
+        self._folder = StudyFolder(study)
+        self.summary = summarise(self._folder)
+
+    def __getattr__(self, key: str) -> Any:
+        if key in self.__dict__.get("summary", ()):
+            return self.summary[key]
+        raise AttributeError(f"A study's result has no {key!r}")
+
+    def __getitem__(self, key: str) -> Any:
+        return self.summary[key]
+
+    def __fspath__(self) -> str:
+        return os.fspath(self._folder.path)
+
+    @cached_property
+    def model(self) -> "Model":
+        return load(self)
+
+    def predict(self, data: Any) -> "Array":
+        return self.model.predict(data)
+
+    def predict_proba(self, data: Any) -> "Array":
+        return self.model.predict_proba(data)
+
+    def trials_frame(self) -> "pd.DataFrame":
+        """A row per trial: its state, metrics and parameters."""
+        from rarefind.record.journal import Journal
+        from rarefind.report.tables import trials_frame
+
+        return trials_frame(Journal(self._folder.journal_file).trials())
+
+    def __repr__(self) -> str:
+        from rarefind.report.terminal import summary_text
+
+        return summary_text(self.summary)
+
+
+def search(
+    data: Any,
+    y: Any = None,
+    *,
+    progress: bool = True,
+    started: float | None = None,
+    **settings: Any,
+) -> Result:
+    """Run a study, or resume it if its folder exists.
+
+    `data` is a path, a DataFrame or a study file; or the features, with the labels in `y`.
+    `settings` are the flags of `rarefind run`. `started` is when the `time` budget began, on
+    `time.monotonic()`.
+    """
+    started = started or time.monotonic()
+    from rarefind.engine.planning import plan_study
+    from rarefind.engine.session import run_study
+
+    plan = plan_study(data, y, settings)
+    folder = plan.folder()
+    run_study(folder, plan, plan.call, started=started, show_progress=progress)
+    return Result(folder.path)
+
+
+def resume(
+    study: PathLike, *, progress: bool = True, started: float | None = None, **settings: Any
+) -> Result:
+    """Finish an interrupted study, or extend one with more `trials` or `time`."""
+    started = started or time.monotonic()
+    from rarefind.config.settings import CallSettings, validated
+
+    folder, call = StudyFolder(study), validated(CallSettings, settings)
+    folder.manifest()
+    from rarefind.engine.session import run_study
+
+    run_study(folder, None, call, started=started, show_progress=progress)
+    return Result(study)
+
+
+def status(study: PathLike) -> Result:
+    """A study's state. It may be running in another process."""
+    return Result(study)
+
+
+def load(study: PathLike) -> "Model":
+    """The delivered model, from a study folder or from its `model.npz` alone."""
+    from rarefind.model.storage import load_model
+
+    folder = StudyFolder(study)
+    if folder.path.is_file():
+        return load_model(folder.path)
+    if not folder.model_file.exists():
+        folder.finished_result()
+    return load_model(folder.model_file)
+
+
+def inspect(data: Any, y: Any = None, **settings: Any) -> dict[str, Any]:
+    """What a search would read: rows, classes, column types and warnings."""
+    from rarefind.engine.planning import inspect_data
+
+    return inspect_data(data, y, settings)
+
+
+def decide(study: PathLike, *, restore: int | None = None, **goal: Any) -> Result:
+    """Change a finished study's operating point, or bring back earlier rule number `restore`."""
+    from rarefind.engine import deciding
+
+    deciding.decide(StudyFolder(study), goal, restore)
+    return Result(study)
+
+
+def write_report(study: PathLike) -> str:
+    """Write `report.html` and its tables again, and return the report's path."""
+    from rarefind.record.study import Study
+    from rarefind.report import html
+
+    folder = StudyFolder(study)
+    result = folder.finished_result()
+    html.write_report(Study(folder), result)
+    return str(folder.report_file)
+
+
+def sync(study: PathLike, *, tracking_uri: str | None = None) -> Result:
+    """Write to MLflow whatever it lacks of a study."""
+    from rarefind.tracking.location import OFF, chosen_uri
+    from rarefind.tracking.tracker import tracking
+
+    folder = StudyFolder(study)
+    stored = folder.manifest()["budget"].get("tracking_uri")
+    uri = chosen_uri(tracking_uri or (None if stored == OFF else stored))
+    if uri == OFF:
+        raise InputError("There is nothing to sync to when the tracking URI is `none`.")
+    with folder.driving(), tracking(folder, uri, patience=None):
+        pass
+    result = Result(study)
+    if problem := result.mlflow.get("error"):
+        raise SearchError(f"MLflow at {result.mlflow['tracking_uri']} was not updated: {problem}")
+    return result

@@ -1,0 +1,99 @@
+"""The commands and their flags. Flags for settings are made from the settings themselves."""
+
+import argparse
+from typing import NoReturn
+
+from rarefind import __version__
+from rarefind.config import settings
+from rarefind.errors import InputError, unknown
+
+_REPEATABLE = ("drop", "keep", "categorical", "min_precision", "min_recall")
+_DATA = "a CSV, Parquet or ARFF file, example:digits, openml:NAME or a study's YAML file"
+
+# Each command's purpose, and an example.
+COMMANDS = {
+    "run": ("search resampler, model and decision rule", "run fraud.csv --target Class --time 60s"),
+    "resume": ("finish or extend a study", "resume DIR --trials 200"),
+    "status": ("show a study, running or finished", "status DIR --json"),
+    "predict": ("apply a study's model to a table", "predict DIR new.csv --out predictions.csv"),
+    "decide": ("change a study's operating point, with no refit", "decide DIR --min-recall 0.9"),
+    "inspect": ("show how a table is read", "inspect fraud.csv --target Class"),
+    "report": ("write a study's report.html again", "report DIR"),
+    "spaces": ("list the shipped search spaces, or print one", "spaces default"),
+    "sync": ("write to MLflow whatever it lacks of a study", "sync DIR"),
+    "ui": ("open the MLflow UI", "ui DIR"),
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
+
+
+def parse(arguments: list[str]) -> argparse.Namespace:
+    parser = _Parser(
+        prog="rarefind",
+        description="Search resampler, model and decision rule together, for rare classes.",
+        epilog="Try: rarefind run example:digits --time 30s",
+    )
+    parser.add_argument("--version", action="version", version=f"rarefind {__version__}")
+    chooser = parser.add_subparsers(dest="command", metavar="COMMAND")
+    commands = {
+        name: chooser.add_parser(
+            name,
+            help=purpose,
+            description=f"{purpose[0].upper()}{purpose[1:]}.",
+            epilog=f"Example: rarefind {example}",
+            allow_abbrev=False,
+        )
+        for name, (purpose, example) in COMMANDS.items()
+    }
+    _add_arguments(commands)
+    if arguments and not arguments[0].startswith("-") and arguments[0] not in commands:
+        raise unknown("command", arguments[0], commands)
+    parsed, strays = parser.parse_known_args(arguments or ["--help"])
+    for stray in strays:
+        if not stray.startswith("-"):
+            raise InputError(
+                f"Unexpected argument {stray!r}. See `rarefind {parsed.command} --help`."
+            )
+        raise unknown("flag", stray, commands.get(parsed.command, parser)._option_string_actions)
+    return parsed
+
+
+def _add_arguments(commands: dict[str, _Parser]) -> None:
+    for name in ("run", "inspect"):
+        commands[name].add_argument("data", metavar="DATA", help=_DATA)
+    for name in ("resume", "status", "predict", "decide", "report", "sync"):
+        commands[name].add_argument("study", metavar="DIR", help="the study folder")
+    for name in ("run", "resume", "status", "decide", "inspect", "sync"):
+        commands[name].add_argument("--json", action="store_true", help="print one JSON object")
+    for name, groups in {
+        "run": settings.GROUPS,
+        "resume": [settings.CallSettings],
+        "decide": [settings.GoalSettings],
+        "inspect": [settings.DataSettings],
+    }.items():
+        for group in groups:
+            flags = commands[name].add_argument_group(group.__doc__)
+            for key, field in group.model_fields.items():
+                flags.add_argument(
+                    f"--{key.replace('_', '-')}",
+                    metavar=field.title,
+                    help=field.description,
+                    action="append" if key in _REPEATABLE else "store",
+                )
+    commands["predict"].add_argument("data", metavar="DATA", help="a CSV, Parquet or ARFF file")
+    commands["predict"].add_argument(
+        "--out", metavar="FILE", help="CSV or Parquet (default: print)"
+    )
+    commands["decide"].add_argument("--restore", metavar="N", type=int, help="bring back rule N")
+    commands["spaces"].add_argument(
+        "name", metavar="NAME|FILE", nargs="?", help="the space to print"
+    )
+    commands["ui"].add_argument(
+        "study", metavar="DIR", nargs="?", help="a study, or a folder of them"
+    )
+    commands["ui"].add_argument("--port", type=int, default=5000, help="default 5000")
+    for name in ("sync", "ui"):
+        commands[name].add_argument("--tracking-uri", metavar="URI", help="another MLflow store")

@@ -1,0 +1,1 @@
+"""Settings and search spaces, validated before any work starts."""

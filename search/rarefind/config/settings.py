@@ -1,0 +1,214 @@
+"""The settings of a study: the same keys as flags, as YAML and as Python keywords."""
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+from rarefind.errors import InputError, unknown
+
+DEFAULT_TRIALS = 60
+RUNS_FOLDER = "rarefind-runs"
+
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+_SPAN = r"(\d+(?:\.\d*)?|\.\d+)\s*(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:r|our)?s?|d(?:ays?)?)"
+
+
+def _seconds(value: Any) -> Any:
+    if hasattr(value, "total_seconds"):
+        return value.total_seconds()
+    if not isinstance(value, str) or re.fullmatch(r"[-\d.\s]+", value):
+        return value
+    if not re.fullmatch(rf"(\s*{_SPAN})+\s*", value.lower()):
+        raise ValueError("write a duration such as 90s, 5m or 1h30m")
+    return sum(float(n) * _SECONDS[unit[0]] for n, unit in re.findall(_SPAN, value.lower()))
+
+
+def _share(value: Any) -> Any:
+    if isinstance(value, str) and value.strip().endswith("%"):
+        return float(value.strip()[:-1]) / 100
+    return value
+
+
+def _text(value: Any) -> Any:
+    """Names and labels may arrive as numbers or booleans, and paths as objects."""
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    return value if value is None or isinstance(value, list | dict) else str(value)
+
+
+def _names(value: Any) -> Any:
+    many = isinstance(value, list | tuple | set)
+    return sorted({str(name) for name in (value if many else [] if value is None else [value])})
+
+
+def _floors(value: Any) -> Any:
+    """`0.7`, `fraud=0.7`, a list of those, or a mapping. The key "" means every rare class."""
+    if isinstance(value, Mapping):
+        return {str(label): floor for label, floor in value.items()}
+    entries = value if isinstance(value, list | tuple) else [] if value is None else [value]
+    return {str(entry).rpartition("=")[0]: str(entry).rpartition("=")[2] for entry in entries}
+
+
+def _members(value: Any) -> Any:
+    words = {"true": 6, "yes": 6, "on": 6, "false": 1, "no": 1, "off": 1}
+    return words.get(str(value).lower(), value)
+
+
+def _costs(value: Any) -> Any:
+    if hasattr(value, "to_dict"):
+        value = value.to_dict(orient="index")
+    if isinstance(value, Mapping) and all(isinstance(row, Mapping) for row in value.values()):
+        return {str(true): {str(k): v for k, v in row.items()} for true, row in value.items()}
+    return _text(value)
+
+
+Text = Annotated[str, BeforeValidator(_text)]
+Names = Annotated[list[str], BeforeValidator(_names)]
+Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_seconds)]
+Share = Annotated[float, Field(gt=0, lt=1), BeforeValidator(_share)]
+Floors = Annotated[dict[str, Share], BeforeValidator(_floors)]
+CostTable = Annotated[str | dict[str, dict[str, float]], BeforeValidator(_costs)]
+
+
+def _setting(default: Any, value: str, description: str) -> Any:
+    """A setting, with the placeholder and the help of its command-line flag."""
+    return Field(default, title=value, description=description)
+
+
+class _Group(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+
+class DataSettings(_Group):
+    """Data"""
+
+    target: Text | None = _setting(None, "COL", "the column that holds the class")
+    positive: Text | None = _setting(None, "LABEL", "the class to find, of two (default: rarer)")
+    drop: Names = _setting([], "COL", "leave a column out; repeat for more")
+    keep: Names = _setting([], "COL", "use a column even though it looks like an identifier")
+    categorical: Names = _setting([], "COL", "read a column of numbers as category codes")
+    weight: Text | None = _setting(None, "COL", "row weights, for fitting and for every metric")
+    group: Text | None = _setting(None, "COL", "rows with the same value stay on one side")
+    time_column: Text | None = _setting(
+        None, "COL", "always test on later rows than were trained on"
+    )
+
+
+class SplitSettings(_Group):
+    """Estimates"""
+
+    holdout: Annotated[float, Field(ge=0, lt=1), BeforeValidator(_share)] = _setting(
+        0.2, "SHARE", "rows kept from the search to score the model (default 0.2; 0 for none)"
+    )
+    test: Text | None = _setting(None, "FILE", "a given test set, in place of the holdout")
+    folds: Annotated[int, Field(ge=2, le=100)] | None = _setting(
+        None, "N", "cross-validation folds (default 5)"
+    )
+    repeats: Annotated[int, Field(ge=1, le=20)] | None = _setting(
+        None, "N", "rounds of folds (default: up to 3 on small data, 1 with --folds)"
+    )
+    duplicates: Literal["together", "split"] = _setting(
+        "together", "HOW", "identical rows stay `together` (default) or may be `split`"
+    )
+    nested: Annotated[int, Field(ge=2, le=20)] | None = _setting(
+        None, "N", "also repeat the whole search in N outer folds"
+    )
+
+
+class GoalSettings(_Group):
+    """Goal"""
+
+    metric: Text | None = _setting(
+        None, "NAME", "what to optimise (default f1, or cost with costs), or module:function"
+    )
+    min_precision: Floors = _setting({}, "P", "a floor for each rare class, or CLASS=P; repeatable")
+    min_recall: Floors = _setting({}, "R", "a floor for each rare class, or CLASS=R; repeatable")
+    max_fpr: Share | None = _setting(None, "RATE", "flag at most this share of the common class")
+    alert_budget: Share | None = _setting(None, "SHARE", "flag at most this share of all rows")
+    confidence: Annotated[float, Field(ge=0.5, lt=1), BeforeValidator(_share)] = _setting(
+        0.9, "C", "how sure it must be that the limits hold on new data (default 0.9)"
+    )
+    costs: CostTable | None = _setting(
+        None, "FILE", "a cost matrix: a row per true class, a column per predicted class"
+    )
+    cost_column: Text | None = _setting(None, "COL", "multiplies the cost of missing a rare row")
+
+
+class SearchSettings(_Group):
+    """Search"""
+
+    space: Annotated[str | dict[str, Any], BeforeValidator(_text)] = _setting(
+        "default", "NAME|FILE", "the search space (see `rarefind spaces`)"
+    )
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = _setting(0, "N", "the random seed (default 0)")
+    pruning: bool = _setting(True, "yes|no", "stop weak trials between folds (default yes)")
+    study: Text | None = _setting(None, "DIR", f"the study folder (default: under {RUNS_FOLDER}/)")
+
+
+class CallSettings(_Group):
+    """Budget and resources (these may change when a study resumes)"""
+
+    trials: Annotated[int, Field(ge=1)] | None = _setting(
+        None, "N", f"the study's total of trials (default {DEFAULT_TRIALS}, or no cap with --time)"
+    )
+    time: Seconds | None = _setting(None, "T", "wall clock for this call, such as 90s or 2h")
+    trial_time: Seconds = _setting(
+        3600.0, "T", "fail a trial that computes for longer (default 1h)"
+    )
+    ensemble: Annotated[int, Field(ge=1), BeforeValidator(_members)] = _setting(
+        6, "N", "the most trials in the model (default 6; false for the single best)"
+    )
+    workers: Annotated[int, Field(ge=0)] | None = _setting(
+        None, "N", "Ray workers (default: one per core; 0 runs in this process)"
+    )
+    address: Text | None = _setting(None, "RAY", "an existing Ray cluster to run on")
+    tracking_uri: Text | None = _setting(
+        None, "URI", "the MLflow store (default: beside the study; `none` for no tracking)"
+    )
+    experiment: Text | None = _setting(None, "NAME", "the MLflow experiment (default: data name)")
+
+    @model_validator(mode="after")
+    def _cluster_needs_workers(self) -> Self:
+        if self.address and self.workers == 0:
+            raise ValueError("`address` needs workers, but `workers` is 0. Leave one out")
+        return self
+
+
+class Settings(CallSettings, SearchSettings, GoalSettings, SplitSettings, DataSettings):
+    data: Text | None = None
+
+    @model_validator(mode="after")
+    def _time_has_one_order(self) -> Self:
+        if self.time_column and (self.repeats or 1) > 1:
+            raise ValueError("`repeats` cannot reshuffle folds that follow `time_column`")
+        return self
+
+
+GROUPS = (DataSettings, GoalSettings, CallSettings, SearchSettings, SplitSettings)
+
+G = TypeVar("G", bound=_Group)
+
+
+def validated(kind: type[G], values: Mapping[str, Any]) -> G:
+    """Check settings, and refuse the first bad one in plain words. None means not given."""
+    given = {str(key).replace("-", "_"): value for key, value in values.items()}
+    for key in given.keys() - kind.model_fields.keys():
+        if key in Settings.model_fields:
+            raise InputError(f"The setting {key!r} cannot be changed here. Start a new study.")
+        raise unknown("setting", key, kind.model_fields)
+    try:
+        return kind(**{key: value for key, value in given.items() if value is not None})
+    except ValidationError as error:
+        first = error.errors()[0]
+        reason = first["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+        if not first["loc"]:
+            raise InputError(f"{reason}.") from None
+        raise InputError(f"`{first['loc'][0]}` cannot be {first['input']!r}: {reason}.") from None
+
+
+def is_study_file(data: object) -> bool:
+    return isinstance(data, str | os.PathLike) and Path(data).suffix.lower() in (".yaml", ".yml")

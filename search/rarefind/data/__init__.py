@@ -1,0 +1,1 @@
+"""Read tables, type their columns, and split them into holdout and folds."""

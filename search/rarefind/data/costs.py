@@ -1,0 +1,58 @@
+"""A cost matrix by class name: a row per true class, a column per predicted class."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from rarefind.arrays import Array
+from rarefind.data.labels import Label, class_index
+from rarefind.data.sources import read_frame
+from rarefind.data.values import parse_numbers
+from rarefind.errors import InputError
+
+CostEntries = dict[str, dict[str, float]]
+
+_SHAPE = "The first column names the true class, and the header the predicted class."
+
+
+def read_costs(path: str) -> CostEntries:
+    frame = read_frame(path)
+    if frame.empty or frame.shape[1] < 2:
+        raise InputError(f"{path} is not a cost matrix. {_SHAPE}")
+    names = frame.iloc[:, 0].astype("str").str.strip()
+    if names.duplicated().any():
+        raise InputError(
+            f"{path} has two rows for the class {names[names.duplicated()].iloc[0]!r}."
+        )
+    entries: CostEntries = {name: {} for name in names}
+    for predicted in frame.columns[1:]:
+        costs, words = parse_numbers(frame[predicted])
+        if words:
+            raise InputError(f"{path} has {words[0]!r} where a cost is needed. {_SHAPE}")
+        for name, cost in zip(names, costs.tolist(), strict=True):
+            if not np.isnan(cost):
+                entries[name][predicted] = cost
+    return entries
+
+
+def cost_matrix(entries: Mapping[str, Mapping[str, float]], classes: Sequence[Label]) -> Array:
+    """A right answer costs 0 unless given. Every mistake must be given."""
+    matrix = np.where(np.eye(len(classes)), 0.0, np.nan)
+    for true, row in entries.items():
+        for predicted, cost in row.items():
+            at = (
+                class_index(classes, true, "the costs"),
+                class_index(classes, predicted, "the costs"),
+            )
+            matrix[at] = cost
+    for true_at, predicted_at in np.argwhere(~np.isfinite(matrix)):
+        raise InputError(
+            f"The costs lack an entry for true {classes[true_at]!r}, "
+            f"predicted {classes[predicted_at]!r}. {_SHAPE}"
+        )
+    for true_at, predicted_at in np.argwhere(matrix < matrix.diagonal()[:, None]):
+        raise InputError(
+            f"The costs make it cheaper to call {classes[true_at]!r} {classes[predicted_at]!r} "
+            f"than to get it right. Give costs, not gains. {_SHAPE}"
+        )
+    return matrix

@@ -1,0 +1,86 @@
+"""The target column: its classes, exactly as the user wrote them, and each row's class."""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from rarefind.arrays import Array
+from rarefind.data.values import as_text, distinct, loosely
+from rarefind.errors import InputError, listed, unknown
+
+Label: TypeAlias = str | int | float | bool
+
+MOST_CLASSES = 1000
+UNLABELLED = -1
+_NO_LABEL = ("", "?")  # `None` and `NA` may well be classes.
+
+
+def find_classes(cells: pd.Series, *, from_text: bool) -> tuple[list[Label], list[str]]:
+    """The sorted classes, and notes on spellings that were taken for the same class."""
+    codes, values = distinct(cells)
+    spellings: dict[str, list[Any]] = {}
+    for index in np.argsort(-np.bincount(codes[codes >= 0], minlength=len(values)), kind="stable"):
+        if loosely(values[index]) not in _NO_LABEL:
+            spellings.setdefault(loosely(values[index]), []).append(values[index])
+    classes = [
+        same[0] if isinstance(same[0], Label) else as_text(same[0]) for same in spellings.values()
+    ]
+    if from_text:
+        classes = _typed([as_text(label) for label in classes])
+    _require_classes(str(cells.name), classes, rows=int((codes >= 0).sum()))
+    notes = [
+        f"The labels {listed(same)} are read as one class."
+        for same in spellings.values()
+        if len({as_text(spelling) for spelling in same}) > 1
+    ]
+    return sorted(classes, key=lambda label: (isinstance(label, str), label)), notes
+
+
+def encode_labels(cells: pd.Series, classes: Sequence[Label]) -> Array:
+    positions = {loosely(label): index for index, label in enumerate(classes)}
+    positions |= dict.fromkeys(_NO_LABEL, UNLABELLED)
+    codes, values = distinct(cells)
+    if strangers := [value for value in values if loosely(value) not in positions]:
+        raise InputError(f"The test set has classes that the data lacks: {listed(strangers)}.")
+    return np.array([*(positions[loosely(value)] for value in values), UNLABELLED])[codes]
+
+
+def class_index(classes: Sequence[Label], name: object, role: str) -> int:
+    keys = [loosely(label) for label in classes]
+    if loosely(name) not in keys:
+        raise unknown(f"class in {role}:", name, classes)
+    return keys.index(loosely(name))
+
+
+def label_array(classes: Sequence[Label]) -> Array:
+    kinds = {type(label) for label in classes}
+    return np.array(classes, dtype=object if str in kinds or len(kinds) > 1 else None)
+
+
+def _typed(words: list[str]) -> list[Any]:
+    """Numbers or booleans, where writing them out again gives the same text."""
+    if set(words) <= {"True", "False"}:
+        return [word == "True" for word in words]
+    for kind in (int, float):
+        try:
+            if all(str(kind(word)) == word and np.isfinite(float(word)) for word in words):
+                return [kind(word) for word in words]
+        except ValueError:
+            continue
+    return list(words)
+
+
+def _require_classes(name: str, classes: list[Label], *, rows: int) -> None:
+    if len(classes) < 2:
+        found = f"only the class {classes[0]!r}" if classes else "no labels"
+        raise InputError(f"The target {name!r} has {found}. At least two classes are needed.")
+    numbers = pd.to_numeric(pd.Series(classes, dtype=object), errors="coerce").astype(float)
+    continuous = len(classes) > 20 and numbers.notna().all() and (numbers % 1 != 0).any()
+    if continuous or len(classes) > min(MOST_CLASSES, max(rows / 3, 10)):
+        raise InputError(
+            f"The target {name!r} has {len(classes):,} distinct values in {rows:,} rows, so it "
+            "looks continuous or like an identifier. Choose a column of classes "
+            f"(at most {MOST_CLASSES:,})."
+        )

@@ -1,0 +1,176 @@
+"""Divide rows into a holdout and folds, by class, by group and by time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from rarefind.arrays import Array
+from rarefind.config.settings import SplitSettings
+from rarefind.data.table import Table
+from rarefind.data.units import find_units, identical_rows
+from rarefind.errors import InputError, plural
+
+TRAIN, VALIDATE = 1, 2
+DEFAULT_FOLDS = 5
+_FIRST_TRAINING_SHARE = 0.4  # In time order, the rows that come before the first fold.
+
+
+@dataclass(frozen=True)
+class Splits:
+    roles: Array  # Folds by rows: TRAIN, VALIDATE or 0. Each round of folds follows the last.
+    holdout: Array  # Row numbers.
+    repeats: int = 1
+
+    def __len__(self) -> int:
+        return len(self.roles)
+
+    def train(self, fold: int) -> Array:
+        return np.flatnonzero(self.roles[fold] == TRAIN)
+
+    def validation(self, fold: int) -> Array:
+        return np.flatnonzero(self.roles[fold] == VALIDATE)
+
+    @cached_property
+    def scored(self) -> Array:
+        """The rows that get an out-of-fold score."""
+        return np.flatnonzero((self.roles == VALIDATE).any(axis=0))
+
+    @cached_property
+    def parts(self) -> Array:
+        """The fold of each scored row in the first round."""
+        return (self.roles[:, self.scored] == VALIDATE).argmax(axis=0)
+
+
+class Splitter:
+    def __init__(self, table: Table, settings: SplitSettings, seed: int) -> None:
+        self._table, self._settings = table, settings
+        self._folds = settings.folds or DEFAULT_FOLDS
+        self._rng = np.random.default_rng(seed)
+        keep_twins = settings.duplicates == "together"
+        self._units, self.notes = find_units(table, folds=self._folds, keep_twins=keep_twins)
+
+    def main(self) -> Splits:
+        rows = np.arange(self._table.own_rows)
+        if self._table.test_rows:
+            return self._with_given_test(rows)
+        if not (share := self._settings.holdout):
+            return self._with_folds(rows, rows[:0])
+        holdout = rows[self._deal(rows, [1 - share, share]) == 1]
+        if len(np.unique(self._table.labels[holdout])) < 2:
+            self.notes.append("A holdout would hold only one class, so there is none.")
+            return self._with_folds(rows, rows[:0])
+        return self._with_folds(self._training_for(holdout, rows), holdout)
+
+    def outer(self, main: Splits, folds: int) -> list[Splits]:
+        """Whole studies for nested cross-validation, within the rows that `main` searches on."""
+        rows = np.flatnonzero(main.roles.any(axis=0))
+        return [self._with_folds(train, test) for train, test in self._round(rows, folds)]
+
+    def _with_given_test(self, rows: Array) -> Splits:
+        table = self._table
+        test = np.arange(table.own_rows, len(table.labels))
+        usable = np.ones(len(rows), bool)
+        if table.groups is not None:
+            usable &= ~np.isin(table.groups[rows], table.groups[test])
+        if table.times is not None:
+            usable &= table.times[rows] <= table.times[test].min()
+        if not usable.all():
+            self.notes.append(
+                f"{plural(int((~usable).sum()), 'row')} left out for sharing a group with the "
+                "test set or coming after its start."
+            )
+        twins = identical_rows(table)
+        if repeated := int(np.isin(twins[test], twins[rows[usable]]).sum()):
+            self.notes.append(
+                f"{repeated:,} of {len(test):,} test rows have the same features as a training "
+                "row, which flatters the test scores."
+            )
+        return self._with_folds(rows[usable], test)
+
+    def _with_folds(self, rows: Array, holdout: Array) -> Splits:
+        small = 3 if len(rows) < 500 else 2 if len(rows) < 1500 else 1
+        plain = self._settings.folds or self._table.times is not None
+        repeats = self._settings.repeats or (1 if plain else small)
+        pairs = [pair for _ in range(repeats) for pair in self._round(rows, self._folds)]
+        roles = np.zeros((len(pairs), len(self._table.labels)), np.int8)
+        for role, (train, validation) in zip(roles, pairs, strict=True):
+            role[train], role[validation] = TRAIN, VALIDATE
+        splits = Splits(roles, holdout, repeats)
+        sizes = np.bincount(self._table.labels[splits.scored])
+        if (sizes >= 2).sum() < 2:
+            raise InputError(
+                "Fewer than two classes have two or more rows to validate on. "
+                "More labelled rows of the rare classes are needed."
+            )
+        return splits
+
+    def _round(self, rows: Array, folds: int) -> list[tuple[Array, Array]]:
+        """Training and validation rows for one round of folds."""
+        lead = 0.0 if self._table.times is None else _FIRST_TRAINING_SHARE
+        units = len(np.unique(self._units[rows]))
+        if units >= folds:
+            parts = self._deal(rows, [lead, *[(1 - lead) / folds] * folds])
+            tested = [rows[parts == fold + 1] for fold in range(folds)]
+            pairs = [(self._training_for(test, rows), test) for test in tested]
+            if all(len(train) and len(test) for train, test in pairs):
+                return pairs
+        if self._table.times is not None:
+            raise InputError(
+                f"Cannot make {folds} folds in time order: a fold is empty, or has no earlier rows "
+                "from other groups to train on. Lower `folds`, or use one of `group` and "
+                "`time_column`."
+            )
+        kind = "distinct row" if self._table.groups is None else "group"
+        raise InputError(f"The search has {plural(units, kind)}, too few for {folds} folds.")
+
+    def _training_for(self, tested: Array, rows: Array) -> Array:
+        usable = ~np.isin(self._units[rows], self._units[tested])
+        if (times := self._table.times) is not None:
+            usable &= times[rows] < times[tested].min(initial=np.inf)
+        return rows[usable]
+
+    def _deal(self, rows: Array, shares: Sequence[float]) -> Array:
+        if self._table.times is None:
+            return deal(self._units[rows], self._table.labels[rows], np.array(shares), self._rng)
+        times = self._table.times[rows]
+        _, index, sizes = np.unique(times, return_inverse=True, return_counts=True)
+        middles = (np.cumsum(sizes) - sizes / 2) / len(rows)
+        return np.searchsorted(np.cumsum(shares)[:-1], middles)[index]
+
+
+def deal(units: Array, labels: Array, shares: Array, rng: np.random.Generator) -> Array:
+    """Give each row a part, so that units stay whole and each class is spread by `shares`."""
+    units = np.unique(units, return_inverse=True)[1]
+    totals = np.bincount(labels)
+    content = np.bincount(units * len(totals) + labels, minlength=(units.max() + 1) * len(totals))
+    content = content.reshape(-1, len(totals))
+    sizes = content.sum(axis=1)
+    placed = np.zeros((len(shares), len(totals)))
+    part = np.full(len(content), -1)
+    waiting = rng.permutation(len(content))
+    # Large units go first, while small ones are left to even things out.
+    waiting = waiting[np.argsort(-(sizes[waiting] * 100 // len(labels)), kind="stable")]
+
+    def neediest(label: int, rows: int) -> int:
+        with np.errstate(divide="ignore"):
+            fullness = (placed[:, label] + rows / 2) / shares
+            overall = (placed.sum(axis=1) + rows / 2) / shares
+        return int(np.lexsort((overall, fullness.round(9)))[0])
+
+    for label in np.argsort(totals, kind="stable"):
+        mine = waiting[(content[waiting, label] > 0) & (part[waiting] < 0)]
+        singles = mine[sizes[mine] == 1]
+        for unit in mine[sizes[mine] > 1]:
+            part[unit] = neediest(label, content[unit, label])
+            placed[part[unit]] += content[unit]
+        # Most single rows are dealt at once; the last few go one by one.
+        room = np.maximum(shares * totals[label] - placed[:, label], 0)
+        quota = np.maximum(room * len(singles) / max(room.sum(), 1) - 1, 0).astype(int)
+        part[singles[: quota.sum()]] = np.repeat(np.arange(len(shares)), quota)
+        placed[:, label] += quota
+        for unit in singles[quota.sum() :]:
+            part[unit] = neediest(label, 1)
+            placed[part[unit], label] += 1
+    return part[units]

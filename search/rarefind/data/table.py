@@ -1,0 +1,172 @@
+"""The user's data as arrays: features, labels, and the columns with a special role."""
+
+import hashlib
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rarefind.arrays import Array
+from rarefind.config.settings import DataSettings
+from rarefind.data.columns import Column, encode, encode_amounts, infer_column, matched
+from rarefind.data.identifiers import looks_like_identifier
+from rarefind.data.labels import UNLABELLED, Label, encode_labels, find_classes
+from rarefind.data.sources import find_name
+from rarefind.data.values import as_text, distinct, parse_dates, parse_numbers
+from rarefind.errors import InputError, listed, plural
+
+
+@dataclass(frozen=True)
+class Table:
+    """Labelled rows. Those of a given test set come last."""
+
+    target: str
+    classes: list[Label]
+    columns: list[Column]
+    values: Array  # Rows by columns, as `Column.encode` gives them.
+    labels: Array  # Positions in `classes`.
+    positions: Array  # Each row's place in its file, from 0.
+    test_rows: int = 0
+    weights: Array | None = None
+    groups: Array | None = None
+    times: Array | None = None
+    amounts: Array | None = None
+
+    @property
+    def own_rows(self) -> int:
+        return len(self.labels) - self.test_rows
+
+    @property
+    def counts(self) -> Array:
+        return np.bincount(self.labels[: self.own_rows], minlength=len(self.classes))
+
+    def overview(self) -> dict[str, Any]:
+        classes = dict(zip(map(str, self.classes), self.counts.tolist(), strict=True))
+        return {"rows": self.own_rows, "features": len(self.columns), "classes": classes}
+
+    def fingerprints(self) -> dict[str, str]:
+        """A digest of each part, so that a change can be named."""
+        parts = {f"column {self.target!r}": _digest(self.labels, self.classes)}
+        for column, values in zip(self.columns, self.values.T, strict=True):
+            parts[f"column {column.name!r}"] = _digest(values, column.words)
+        for role in ("weights", "groups", "times", "amounts"):
+            if getattr(self, role) is not None:
+                parts[f"the {role}"] = _digest(getattr(self, role), [])
+        return parts
+
+
+def _digest(values: Array, words: list[Any]) -> str:
+    content = np.where(np.isnan(values), np.inf, values + 0.0).tobytes() + repr(words).encode()
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
+def build_table(
+    frame: pd.DataFrame,
+    settings: DataSettings,
+    *,
+    test: pd.DataFrame | None = None,
+    cost_column: str | None = None,
+) -> tuple[Table, list[str]]:
+    """Type and encode the data. The notes say what was left out or reinterpreted."""
+    if frame.empty:
+        raise InputError("The data has no rows.")
+    if not (named := settings.target or frame.attrs.get("target")):
+        raise InputError(f"Name the class column with --target. There are: {listed(frame, 40)}.")
+    roles = {
+        "target": named,
+        "weight": settings.weight,
+        "group": settings.group,
+        "time": settings.time_column,
+        "cost": cost_column,
+    }
+    name = {
+        role: find_name(frame.columns, at, f"{role} column") for role, at in roles.items() if at
+    }
+    if clash := [role for role in name if role != "target" and name[role] == name["target"]]:
+        raise InputError(f"{name['target']!r} cannot be both the target and the {clash[0]} column.")
+    classes, notes = find_classes(frame[name["target"]], from_text="from_text" in frame.attrs)
+    reserved = {column for role, column in name.items() if role != "cost"}
+    columns = _feature_columns(frame, settings, reserved, name.get("cost"), notes)
+
+    parts, labels = [], []
+    for part in [frame] if test is None else [frame, test]:
+        part = matched(part, list(dict.fromkeys([*(c.name for c in columns), *name.values()])))
+        codes = encode_labels(part[name["target"]], classes)
+        if unlabelled := int((codes == UNLABELLED).sum()):
+            notes.append(f"{plural(unlabelled, 'row')} without a label: left out.")
+        parts.append(part[codes != UNLABELLED])
+        labels.append(codes[codes != UNLABELLED])
+    if test is not None and parts[1].empty:
+        raise InputError("The test set has no labelled rows.")
+    special = pd.concat([part[list(set(name.values()))] for part in parts])
+    table = Table(
+        target=name["target"],
+        classes=classes,
+        columns=columns,
+        values=np.concatenate([encode(part, columns) for part in parts]),
+        labels=np.concatenate(labels),
+        positions=special.index.to_numpy(),
+        test_rows=len(special) - len(parts[0]),
+        weights=encode_amounts(special, name["weight"], "weight") if "weight" in name else None,
+        amounts=encode_amounts(special, name["cost"], "cost") if "cost" in name else None,
+        groups=_group_codes(special[name["group"]]) if "group" in name else None,
+        times=_times(special[name["time"]]) if "time" in name else None,
+    )
+    if table.weights is not None and not np.bincount(table.labels, table.weights).all():
+        raise InputError(f"The weights in {name['weight']!r} are 0 for a whole class.")
+    return table, notes
+
+
+def _feature_columns(
+    frame: pd.DataFrame,
+    settings: DataSettings,
+    reserved: set[str],
+    cost: str | None,
+    notes: list[str],
+) -> list[Column]:
+    dropped, kept, categorical = (
+        {find_name(frame.columns, name, f"column in `{key}`:") for name in getattr(settings, key)}
+        for key in ("drop", "keep", "categorical")
+    )
+    columns, identifiers = [], []
+    for name in frame.columns:
+        if name in reserved or name in dropped:
+            continue
+        column = infer_column(name, frame[name], categorical=name in categorical)
+        if name not in kept and name != cost and looks_like_identifier(column, frame[name]):
+            identifiers.append(name)
+            continue
+        if column.kind == "number" and column.words:
+            notes.append(f"In the numbers of {name!r}, {listed(column.words)} is read as missing.")
+        columns.append(column)
+    if identifiers:
+        notes.append(
+            f"Left out as identifiers, with a different value in almost every row: "
+            f"{listed(identifiers)}. Use --keep to override."
+        )
+    if not columns:
+        raise InputError(" ".join(["No feature columns are left.", *notes]))
+    return columns
+
+
+def _group_codes(cells: pd.Series) -> Array:
+    """A row without a group is a group of its own."""
+    codes, values = distinct(cells)
+    words = np.array([*map(as_text, values), ""], dtype=object)
+    merged = pd.factorize(words)[0][codes]
+    return np.where((words == "")[codes], len(words) + np.arange(len(codes)), merged)
+
+
+def _times(cells: pd.Series) -> Array:
+    times, words = parse_dates(cells)
+    if words:
+        times, words = parse_numbers(cells)
+    if words or not np.isfinite(times).all():
+        row = int(np.argmin(np.isfinite(times)))
+        found = parse_dates(cells)[1] if words else []
+        raise InputError(
+            f"The time column {cells.name!r} needs a number or a date such as 2024-01-31 in every "
+            f"row, but has {found[0] if found else as_text(cells.iloc[row])!r}."
+        )
+    return times

@@ -1,0 +1,1 @@
+"""From scores to decisions and estimates. Nothing here fits a learner."""

@@ -1,0 +1,130 @@
+"""95% bootstrap intervals that stay honest with a handful of rare rows.
+
+A bootstrap alone cannot imagine a mistake that it has not seen: 8 of 8 found gives [1, 1]. So, as
+in the Clopper-Pearson interval, the lower end comes from draws with a little added error and the
+upper end from draws with a little added success.
+"""
+
+from statistics import NormalDist
+from typing import Any, TypedDict
+
+import numpy as np
+
+from rarefind.arrays import Array
+from rarefind.decision.counts import Counts, share
+from rarefind.decision.goal import Goal
+from rarefind.decision.measures import PER_CLASS, Measures, reported_metrics
+from rarefind.decision.ranks import Ranks
+from rarefind.decision.totals import smooth_draws, whole_draws
+from rarefind.decision.truth import Truth
+
+_DRAWS = 1000
+_DRAWS_FOR_A_CUSTOM_METRIC = 100
+_DOUBT = 0.6  # Imagined rows per class.
+
+
+class Interval(TypedDict):
+    value: float
+    low: float
+    high: float
+
+
+def tail_share(goal: Goal, truth: Truth) -> float:
+    """2.5%, or less where few groups hold the rare rows and the bootstrap is too sure of itself."""
+    if truth.groups is None:
+        return 0.025
+    from scipy.special import stdtrit
+
+    groups = max(len(np.unique(truth.groups[truth.labels != goal.common])), 2)
+    return NormalDist().cdf(stdtrit(groups - 1, 0.025) * np.sqrt((groups + 1) / (groups - 1)))
+
+
+def interval(value: float, draws: list[Array], tail: float) -> Interval:
+    ends = [np.nanquantile(part, [tail, 1 - tail]) for part in draws if np.isfinite(part).any()]
+    return {
+        "value": float(value),
+        "low": float(np.min(ends, initial=value)),
+        "high": float(np.max(ends, initial=value)),
+    }
+
+
+def with_intervals(exact: Measures, seed: int) -> tuple[dict[str, Interval], list[dict[str, Any]]]:
+    """Every reported metric, and the per-class scores. What a class has no rows for is None."""
+    goal, truth, rng = exact.goal, exact.truth, np.random.default_rng(seed)
+    tail = tail_share(goal, truth)
+    outputs = (goal, truth, exact.probabilities, exact.decisions)
+    drawn = Measures(*outputs, smooth_draws(truth, _DRAWS, rng))
+    rows = np.bincount(truth.labels, minlength=goal.classes)
+    # In an average over many classes their doubts do not all strike at once.
+    shared = _DOUBT * (2 / max(int(np.count_nonzero(rows)), 2)) ** 0.5
+    doubted = [_Doubted(drawn, exact, shared, rng, hopeful=hope) for hope in (False, True)]
+    overall = {}
+    for name in reported_metrics(goal):
+        sources: list[Measures] = [*doubted]
+        if goal.custom and name == goal.metric:
+            sources = [Measures(*outputs, whole_draws(truth, _DRAWS_FOR_A_CUSTOM_METRIC, rng))]
+        overall[name] = interval(float(exact.value(name)), [m.value(name) for m in sources], tail)
+
+    doubted = [_Doubted(drawn, exact, _DOUBT, rng, hopeful=hope) for hope in (False, True)]
+    flagged = np.bincount(exact.decisions, minlength=goal.classes)
+    classes: list[dict[str, Any]] = [
+        {"rows": int(size), "predicted": int(calls)}
+        for size, calls in zip(rows, flagged, strict=True)
+    ]
+    for kind in PER_CLASS:
+        values, draws = exact.per_class(kind), [m.per_class(kind) for m in doubted]
+        for label, scores in enumerate(classes):
+            known = flagged[label] if kind == "precision" else rows[label]
+            ends = interval(values[label], [part[:, label] for part in draws], tail)
+            scores[kind] = ends if known else None
+    return overall, classes
+
+
+class _Doubted(Measures):
+    """Bootstrap draws, plus some imagined rows of each class that are all right or all wrong."""
+
+    def __init__(
+        self,
+        drawn: Measures,
+        exact: Measures,
+        rows: float,
+        rng: np.random.Generator,
+        *,
+        hopeful: bool,
+    ) -> None:
+        super().__init__(drawn.goal, drawn.truth, drawn.probabilities, drawn.decisions, drawn.draws)
+        self._drawn, self._hopeful = drawn, hopeful
+        goal, truth, counts = drawn.goal, drawn.truth, drawn.counts
+        sizes = np.bincount(truth.labels, minlength=goal.classes)
+        row_weight = share(exact.counts.actual, sizes)
+        self._extra, self._rivals = rng.gamma(rows, size=(2, *counts.hits.shape)) * row_weight
+        if hopeful:
+            hits, predicted, cost = (
+                counts.hits + self._extra,
+                counts.predicted + self._extra,
+                counts.cost,
+            )
+        else:
+            # Each class misses some rows, and is wrongly given some rows of the others.
+            given = self._extra[:, ::-1] if goal.classes == 2 else self._rivals
+            hits, predicted, cost = counts.hits, counts.predicted + given, counts.cost
+            if goal.costs and cost is not None:
+                wrong = np.where(
+                    truth.labels == goal.common, (goal.common + 1) % goal.classes, goal.common
+                )
+                typical = share(
+                    np.bincount(truth.labels, goal.costs.incurred(truth, wrong), goal.classes),
+                    sizes,
+                )
+                cost = cost + self._extra @ typical
+        self.counts = Counts(hits, predicted, counts.actual + self._extra, cost)
+
+    def ranks(self, label: int) -> Ranks:
+        ranks = self._drawn.ranks(label)
+        own, others = ranks.own.copy(), ranks.others
+        if self._hopeful:
+            own[:, -1] += self._extra[:, label]
+            return Ranks(own, others)
+        as_own, as_others = (share(part, part.sum(axis=1, keepdims=True)) for part in (own, others))
+        own += self._extra[:, label, None] * as_others
+        return Ranks(own, others + self._rivals[:, label, None] * as_own)

@@ -1,0 +1,134 @@
+"""Find the decision rule that serves a goal best, from out-of-fold probabilities."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from rarefind.arrays import Array
+from rarefind.decision.goal import Goal
+from rarefind.decision.measures import count
+from rarefind.decision.ranks import thinned
+from rarefind.decision.rule import CutRule, OffsetRule, Rule
+from rarefind.decision.sweep import Sweep, custom_merit, merit
+from rarefind.decision.totals import total
+from rarefind.decision.truth import Truth
+
+_EXPONENTS = np.linspace(0, 1, 11)
+_SHIFTS = np.linspace(-1.5, 1.5, 21)
+_FEWEST_ROWS_FOR_OWN_WEIGHT = 20
+_ROUNDS_UNDER_LIMITS = 4
+
+
+def tune(goal: Goal, truth: Truth, probabilities: Array) -> Rule:
+    """The best rule within the limits or, if none is, the one that comes closest."""
+    rule = _free_rule(goal, truth, probabilities)
+    if not goal.limits or not shortfall(goal, truth, rule.decide(probabilities, truth.amounts)):
+        return rule
+    # What a weighted or grouped row is worth depends on the rule, so the two settle in turn.
+    for attempt in range(1 if truth.weights is None and truth.groups is None else 4):
+        decisions = rule.decide(probabilities, truth.amounts)
+        if attempt and not shortfall(goal, truth, decisions):
+            break
+        worths = [limit.worth(truth, decisions) for limit in goal.limits]
+        if isinstance(rule, CutRule):
+            rule = _best_cut(rule, goal, truth, probabilities, worths)
+        else:
+            rule = _offsets_within_limits(rule, goal, truth, probabilities, worths)
+    return rule
+
+
+def cross_fitted(goal: Goal, truth: Truth, probabilities: Array, parts: Array) -> Array:
+    """Decide each part by a rule tuned on the others, so that no row judges its own rule."""
+    decisions = np.empty(len(parts), int)
+    for part in np.unique(parts):
+        mine, rest = np.flatnonzero(parts == part), np.flatnonzero(parts != part)
+        rule = tune(goal, truth.take(rest), probabilities[rest])
+        decisions[mine] = rule.decide(probabilities[mine], truth.take(mine).amounts)
+    return decisions
+
+
+def shortfall(goal: Goal, truth: Truth, decisions: Array) -> float:
+    """How far the limits are from assured. 0 means that all are met."""
+    worths = [limit.worth(truth, decisions) for limit in goal.limits]
+    return float(goal.shortfall(count(truth, decisions, goal), worths)) if worths else 0.0
+
+
+def _free_rule(goal: Goal, truth: Truth, probabilities: Array) -> Rule:
+    positive = goal.positive
+    if goal.rule_metric == "cost" and (costs := goal.costs):
+        # Bayes's rule: on calibrated probabilities there is nothing to tune.
+        if positive is None:
+            return OffsetRule(np.zeros(goal.classes), costs)
+        if costs.scaled is not None:
+            return CutRule(positive, 0.0, costs)
+        regret = costs.fixed - costs.fixed.diagonal()[:, None]
+        return CutRule(positive, float(regret[goal.common, positive] / (regret.sum() or 1)))
+    if positive is not None:
+        return _best_cut(CutRule(positive, 0.5), replace(goal, limits=()), truth, probabilities, [])
+    return _class_weights(goal, truth, probabilities)
+
+
+def _best_cut(
+    rule: CutRule, goal: Goal, truth: Truth, probabilities: Array, worths: list[float]
+) -> CutRule:
+    margins = rule.margins(probabilities, truth.amounts)
+    sweep = Sweep(goal, truth, rule.positive, margins, np.full(len(margins), goal.common))
+    return replace(rule, cut=_best_of(sweep, sweep.candidates(), worths))
+
+
+def _best_of(sweep: Sweep, cuts: Array, worths: list[float]) -> float:
+    counts = sweep.counts(cuts)
+    gaps = sweep.goal.shortfall(counts, worths)
+    best = np.where(gaps == gaps.min(), sweep.merits(cuts, counts), -np.inf).argmax()
+    return sweep.widened(cuts[best])
+
+
+def _class_weights(goal: Goal, truth: Truth, probabilities: Array) -> OffsetRule:
+    """One exponent on the class sizes, then a cautious weight for each class that is big enough."""
+    utilities = OffsetRule(np.zeros(goal.classes)).utilities(probabilities, None)
+    weight = total(truth.labels, goal.classes, truth.weights)
+    rarity = np.log(weight.max() / np.maximum(weight, weight[weight > 0].min()))
+    choices = [(utilities + exponent * rarity).argmax(axis=1) for exponent in _EXPONENTS]
+    if goal.custom and goal.rule_metric == goal.metric:
+        merits = np.array([custom_merit(goal, truth, choice) for choice in choices])
+        return OffsetRule(_EXPONENTS[_smoothed(merits).argmax()] * rarity)
+    merits = np.array([merit(goal, count(truth, choice, goal)) for choice in choices])
+    offsets = _EXPONENTS[_smoothed(merits).argmax()] * rarity
+    for label, rows in enumerate(np.bincount(truth.labels)):
+        if rows >= _FEWEST_ROWS_FOR_OWN_WEIGHT:
+            sweep = _class_sweep(goal, truth, utilities, offsets, label)
+            merits = _smoothed(merit(goal, sweep.counts(_SHIFTS - offsets[label])))
+            # A shift must earn more than the noise of this class's score.
+            caution = _SHIFTS**2 / (goal.classes * np.sqrt(rows)) / 2
+            offsets[label] -= _SHIFTS[(merits - caution).argmax()]
+    return OffsetRule(offsets)
+
+
+def _offsets_within_limits(
+    rule: OffsetRule, goal: Goal, truth: Truth, probabilities: Array, worths: list[float]
+) -> OffsetRule:
+    utilities, offsets = rule.utilities(probabilities, truth.amounts), rule.offsets.copy()
+    for _ in range(_ROUNDS_UNDER_LIMITS):
+        for label in dict.fromkeys(limit.label for limit in goal.limits):
+            sweep = _class_sweep(goal, truth, utilities, offsets, label)
+            cuts = np.union1d(thinned(sweep.candidates(), 400), -offsets[label])
+            offsets[label] = -_best_of(sweep, cuts, worths)
+        counts = count(truth, (utilities + offsets).argmax(axis=1), goal)
+        if not goal.shortfall(counts, worths):
+            break
+    return replace(rule, offsets=offsets)
+
+
+def _class_sweep(goal: Goal, truth: Truth, utilities: Array, offsets: Array, label: int) -> Sweep:
+    """The cut in this sweep is minus the class's offset."""
+    rivals = utilities + offsets
+    rivals[:, label] = -np.inf
+    other = rivals.argmax(axis=1)
+    margins = utilities[:, label] - rivals[np.arange(len(other)), other]
+    return Sweep(goal, truth, label, margins, other)
+
+
+def _smoothed(merits: Array) -> Array:
+    steps = np.arange(len(merits))
+    kernel = np.exp(-0.5 * ((steps[:, None] - steps) / 1.5) ** 2)
+    return kernel @ merits / kernel.sum(axis=1)

@@ -1,0 +1,67 @@
+"""Move a finished study to another operating point, from stored scores and with no refit."""
+
+from typing import Any
+
+from rarefind.config.settings import GoalSettings, validated
+from rarefind.data.costs import read_costs
+from rarefind.engine.conclusion import conclude
+from rarefind.engine.delivery import publish
+from rarefind.errors import InputError
+from rarefind.files import write_json
+from rarefind.model.storage import load_model
+from rarefind.record.arrays import load_arrays
+from rarefind.record.folder import StudyFolder
+from rarefind.record.study import Study
+from rarefind.tracking.location import chosen_uri
+from rarefind.tracking.tracker import tracking
+
+
+def decide(folder: StudyFolder, given: dict[str, Any], restore: int | None) -> None:
+    uri = chosen_uri(folder.manifest()["budget"].get("tracking_uri"))
+    with folder.driving():
+        study = Study(folder)
+        result = folder.finished_result()
+        history = study.decisions() or [_entry(study.operating_point(), result)]
+        point = (
+            _new_point(study, given) if restore is None else _earlier_point(history, restore, given)
+        )
+        study.goal_at(point)  # Refuses bad names before anything starts.
+        with tracking(folder, uri):
+            members = load_model(folder.model_file).members
+            conclusion = conclude(study, point, members, **load_arrays(folder.outputs_file))
+            write_json(folder.decisions_file, [*history, _entry(point, conclusion.result)])
+            publish(study, conclusion, result)
+
+
+def _earlier_point(
+    history: list[dict[str, Any]], number: int, given: dict[str, Any]
+) -> GoalSettings:
+    if any(value is not None for value in given.values()):
+        raise InputError(
+            "`restore` brings back an earlier rule whole, so it takes no other setting."
+        )
+    if not 0 <= number < len(history):
+        raise InputError(f"There is no rule {number}. The rules are 0 to {len(history) - 1}.")
+    return validated(GoalSettings, history[number]["settings"])
+
+
+def _new_point(study: Study, given: dict[str, Any]) -> GoalSettings:
+    """The given limits replace the study's. Its metric, costs and confidence stay unless given."""
+    asked = validated(GoalSettings, given)
+    changes = asked.model_dump(include=asked.model_fields_set)
+    if not changes:
+        raise InputError("Give a new operating point, such as --min-recall 0.9, or --restore N.")
+    if isinstance(asked.costs, str):
+        changes["costs"] = read_costs(asked.costs)
+    kept = study.settings.model_dump(include={"metric", "costs", "cost_column", "confidence"})
+    if asked.costs or asked.cost_column or kept["metric"] in ("precision", "recall"):
+        del kept["metric"]
+    return validated(GoalSettings, kept | changes)
+
+
+def _entry(point: GoalSettings, result: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "settings": point.model_dump(mode="json", exclude_defaults=True),
+        "rule": result["model"]["rule"],
+        "holdout": result["holdout"],
+    }

@@ -1,0 +1,75 @@
+"""Write a study's model, result and report: after a search, or at a new operating point."""
+
+import hashlib
+import json
+from typing import Any
+
+from joblib import cpu_count
+
+from rarefind.arrays import Array
+from rarefind.engine import findings
+from rarefind.engine.conclusion import Conclusion, conclude
+from rarefind.engine.search import Search
+from rarefind.evaluation.importance import ROWS_PREDICTED, column_importance
+from rarefind.files import replacing, write_json
+from rarefind.model.members import Member, mean_probabilities
+from rarefind.model.storage import save_model
+from rarefind.record.arrays import save_arrays
+from rarefind.record.study import Study
+from rarefind.record.trial import Trial
+from rarefind.report.html import write_report
+
+_FIXED_SECONDS = 0.8
+
+
+def deliver(
+    study: Study, search: Search, members: list[Member], out_of_fold: Array, notes: list[str]
+) -> None:
+    on_holdout = mean_probabilities(members, study.table.values[study.splits.holdout])
+    conclusion = conclude(study, study.operating_point(), members, out_of_fold, on_holdout)
+    overall = {
+        "trials": len(search.trials),
+        "budget": study.manifest["budget"],
+        "verdict": findings.resampling_verdict(study, search.trials),
+        "estimate": findings.estimate_without_holdout(study, search.trials),
+        "nested": findings.nested_estimate(study),
+        "importance": column_importance(study.problem, members),
+        "notes": notes,
+    }
+    study.folder.result_file.unlink(missing_ok=True)
+    save_arrays(study.folder.outputs_file, out_of_fold=out_of_fold, on_holdout=on_holdout)
+    publish(study, conclusion, overall, search.trials)
+
+
+def publish(
+    study: Study, conclusion: Conclusion, overall: dict[str, Any], trials: list[Trial] | None = None
+) -> None:
+    """The result goes first and comes back last, so it never describes another model."""
+    folder = study.folder
+    folder.result_file.unlink(missing_ok=True)
+    save_model(conclusion.model, folder.model_file, study.manifest["import_roots"])
+    if len(holdout := conclusion.holdout):
+        with replacing(folder.holdout_file) as file:
+            mixed = [name for name in ("truth", "prediction") if holdout[name].dtype == object]
+            holdout.astype(dict.fromkeys(mixed, "str")).to_parquet(file)
+    result = overall | conclusion.result
+    described = json.dumps([result["model"][key] for key in ("members", "rule")])
+    result["model"]["revision"] = hashlib.sha256(described.encode()).hexdigest()[:12]
+    write_report(study, result, trials)
+    write_json(folder.result_file, result)
+
+
+def delivery_seconds(study: Study, search: Search, most: int) -> float:
+    """A guess at how long `deliver` will take, from how fast the contenders scored their folds."""
+    splits, classes = study.splits, len(study.table.classes)
+    scoring = sorted((t.seconds["score"] for t in search.contenders.trials), reverse=True)
+    per_row = sum(scoring[: 2 * most : 2]) / (len(splits.scored) * splits.repeats)
+    rows = len(splits.holdout) * len(splits) / min(cpu_count(), len(splits)) + ROWS_PREDICTED
+    ruling = max((t.seconds["rule"] for t in search.contenders.trials), default=0)
+    choosing = 1e-7 * len(splits.scored) * len(search.contenders.trials)
+    correcting = (
+        0
+        if len(splits.holdout)
+        else search.states["complete"] * (0.004 + 2e-6 * len(splits.scored))
+    )
+    return _FIXED_SECONDS + 0.05 * classes + per_row * rows + 3 * ruling + choosing + correcting

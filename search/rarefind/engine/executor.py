@@ -1,0 +1,98 @@
+"""The boundary between the driver and its workers, and the worker that lives in the driver."""
+
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol
+
+from rarefind.engine.resources import threads_per_worker
+from rarefind.evaluation.workspace import Attempt, Problem, Task, Workspace
+
+
+@dataclass(frozen=True)
+class Outcome:
+    task: Any
+    attempt: Attempt
+    handle: Any = None  # For `Executor.fetch`.
+    mishap: Literal["timeout", "lost"] | None = None
+
+
+class Executor(Protocol):
+    workers: int
+
+    def load(self, problem: Problem) -> None:
+        """Give every worker this study's data."""
+
+    def has_room(self) -> bool: ...
+
+    def submit(self, task: Task, *, seconds: float) -> None:
+        """Start a task, to be stopped if it takes longer than `seconds`."""
+
+    def collect(self, *, timeout: float) -> list[Outcome]:
+        """Whatever has finished. A lost worker is an outcome, not an exception."""
+
+    def fetch(self, handles: list[Any]) -> list[Any] | None:
+        """The by-products of earlier tasks, or None if any is lost."""
+
+    def abandon(self) -> None:
+        """Stop every running task and forget it."""
+
+
+class InProcess:
+    workers = 1
+
+    def __init__(self) -> None:
+        self._waiting: tuple[Task, float] | None = None
+
+    def load(self, problem: Problem) -> None:
+        threads = threads_per_worker(problem.table.values.size, workers=1)
+        self._workspace = Workspace(problem, threads=threads, may_use_gpu=True)
+
+    def has_room(self) -> bool:
+        return self._waiting is None
+
+    def submit(self, task: Task, *, seconds: float) -> None:
+        self._waiting = task, seconds
+
+    def collect(self, *, timeout: float) -> list[Outcome]:
+        if self._waiting is None:
+            return []
+        (task, seconds), self._waiting = self._waiting, None
+        started = time.monotonic()
+        try:
+            with _alarm(seconds):
+                return [Outcome(task, *self._workspace.attempt(task))]
+        except _OutOfTime:
+            return [Outcome(task, Attempt(time.monotonic() - started), mishap="timeout")]
+
+    def fetch(self, handles: list[Any]) -> list[Any] | None:
+        return handles
+
+    def abandon(self) -> None:
+        self._waiting = None
+
+
+class _OutOfTime(BaseException):
+    """Not an `Exception`, so that no estimator's own handler swallows it."""
+
+
+@contextmanager
+def _alarm(seconds: float) -> Iterator[None]:
+    """Interrupt Python code in the main thread. Compiled code is stopped when it returns."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+
+    def ring(*_: object) -> None:
+        raise _OutOfTime
+
+    handler = signal.signal(signal.SIGALRM, ring)
+    earlier = signal.setitimer(signal.ITIMER_REAL, min(max(seconds, 1e-3), 1e8))
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, *earlier)
+        signal.signal(signal.SIGALRM, handler)

@@ -1,0 +1,48 @@
+"""What the search as a whole shows, whatever the operating point."""
+
+from typing import Any
+
+import numpy as np
+
+from rarefind.decision.selection import corrected_estimate, paired_difference
+from rarefind.record.arrays import load_scores
+from rarefind.record.study import Study
+from rarefind.record.trial import Trial, best_of, complete
+
+
+def resampling_verdict(study: Study, trials: list[Trial]) -> dict[str, Any] | None:
+    """The best resampled trial against the best without, on the same rows."""
+    goal = study.problem.goal
+    resampled = best_of((trial for trial in trials if trial.resampled), goal.sign)
+    plain = best_of((trial for trial in trials if not trial.resampled), goal.sign)
+    if not resampled or not plain:
+        return None
+    first, second = (load_scores(study.folder, trial.number) for trial in (resampled, plain))
+    difference = paired_difference(goal, study.problem.scored, first, second, study.settings.seed)
+    worst, best = sorted((goal.sign * difference["low"], goal.sign * difference["high"]))
+    return {
+        "outcome": "helped" if worst > 0 else "hurt" if best < 0 else "unclear",
+        "difference": difference,
+        "resampled": {"trial": resampled.number, "title": resampled.title, "cv": resampled.value},
+        "plain": {"trial": plain.number, "title": plain.title, "cv": plain.value},
+    }
+
+
+def estimate_without_holdout(study: Study, trials: list[Trial]) -> dict[str, Any] | None:
+    if len(study.splits.holdout):
+        return None
+    problem, eligible = study.problem, complete(trials)
+    nearest = min(trial.shortfall for trial in eligible)
+    outputs = (load_scores(study.folder, t.number) for t in eligible if t.shortfall == nearest)
+    return dict(corrected_estimate(problem.goal, problem.scored, outputs, problem.seed))
+
+
+def nested_estimate(study: Study) -> dict[str, Any] | None:
+    results = [folder.result() or {} for folder in study.folder.with_outer()[:-1]]
+    if not results:
+        return None
+    metrics = {}
+    for name in results[0]["holdout"]:
+        values = [result["holdout"][name]["value"] for result in results]
+        metrics[name] = {"mean": np.mean(values), "std": np.std(values, ddof=1), "folds": values}
+    return metrics

@@ -1,0 +1,146 @@
+"""Read and check everything that a new study needs, before any work starts."""
+
+import hashlib
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from rarefind.config import plugins
+from rarefind.config.settings import RUNS_FOLDER, CallSettings, Settings, is_study_file, validated
+from rarefind.config.space import Space, load_space, shipped_spaces
+from rarefind.config.study_file import read_study_file
+from rarefind.data.checks import warnings_about
+from rarefind.data.costs import read_costs
+from rarefind.data.sources import read_frame, with_target
+from rarefind.data.splits import Splits, Splitter
+from rarefind.data.table import Table, build_table
+from rarefind.decision.goal import Goal
+from rarefind.evaluation.goals import build_goal
+from rarefind.evaluation.space_check import check_space
+from rarefind.record.folder import StudyFolder
+
+# Where things are, and how much to spend: neither makes a study a different study.
+_NOT_IDENTITY = {*CallSettings.model_fields, "data", "test", "study", "target"}
+
+
+@dataclass(frozen=True)
+class Plan:
+    settings: Settings
+    name: str
+    table: Table
+    splits: Splits
+    outer: list[Splits]
+    goal: Goal
+    space: Space
+    notes: list[str]
+    import_roots: list[str]
+
+    @property
+    def call(self) -> CallSettings:
+        given = self.settings.model_fields_set & CallSettings.model_fields.keys()
+        return validated(CallSettings, self.settings.model_dump(include=given))
+
+    def identity(self) -> dict[str, Any]:
+        """The settings that a resumed study must share with the stored one."""
+        identity = self.settings.model_dump(exclude=_NOT_IDENTITY)
+        if not _is_shipped(self.settings.space):
+            identity["space"] = self.space.written()
+        return json.loads(json.dumps(identity | {"metric": self.goal.metric}))
+
+    def folder(self) -> StudyFolder:
+        if self.settings.study:
+            return StudyFolder(self.settings.study)
+        content = json.dumps([self.identity(), self.table.fingerprints()], sort_keys=True)
+        digest = hashlib.sha256(content.encode()).hexdigest()[:6]
+        return StudyFolder(Path(RUNS_FOLDER) / f"{self.name}-{digest}")
+
+
+def inspect_data(data: Any, y: Any, given: dict[str, Any]) -> dict[str, Any]:
+    settings, data, test, _ = _gather(data, given)
+    table, notes = read_table(data, y, test, settings)
+    own = table.values[: table.own_rows].T
+    columns = [
+        {
+            "name": column.name,
+            "type": column.kind,
+            "distinct": int(pd.Series(values).nunique()),
+            "missing": int(pd.isna(values).sum()),
+        }
+        for column, values in zip(table.columns, own, strict=True)
+    ]
+    warnings = [*notes, *warnings_about(table)]
+    return {
+        "data": table.overview(),
+        "target": table.target,
+        "columns": columns,
+        "warnings": warnings,
+    }
+
+
+def _gather(data: Any, given: dict[str, Any]) -> tuple[Settings, Any, Any, list[Path]]:
+    """The settings, the data, the test set, and the folders where plug-ins may be."""
+    roots = [Path.cwd()]
+    if is_study_file(data):
+        roots.append(Path(data).resolve().parent)
+        given = read_study_file(Path(data)) | {k: v for k, v in given.items() if v is not None}
+        data = given["data"]
+    test, metric = given.get("test"), given.get("metric")
+    if callable(metric):
+        metric = plugins.path_of(metric)
+    named = {"data": _location(data), "test": _location(test), "metric": metric}
+    return validated(Settings, given | named), data, test, roots
+
+
+def plan_study(data: Any, y: Any, given: dict[str, Any]) -> Plan:
+    settings, data, test, roots = _gather(data, given)
+    if isinstance(settings.costs, str):
+        settings = settings.model_copy(update={"costs": read_costs(settings.costs)})
+    if isinstance(settings.space, str) and not _is_shipped(settings.space):
+        roots.append(Path(settings.space).expanduser().resolve().parent)
+    import_roots = list(dict.fromkeys(map(str, roots)))
+    plugins.add_import_roots(import_roots)
+    space = load_space(settings.space)
+    if not _is_shipped(settings.space):
+        check_space(space)
+
+    table, notes = read_table(data, y, test, settings)
+    goal = build_goal(settings, settings.positive, table)
+    splitter = Splitter(table, settings, settings.seed)
+    splits = splitter.main()
+    return Plan(
+        settings=settings.model_copy(update={"target": table.target}),
+        name=Path(settings.data.rpartition(":")[2]).stem if settings.data else "table",
+        table=table,
+        splits=splits,
+        outer=splitter.outer(splits, settings.nested) if settings.nested else [],
+        goal=goal,
+        space=space,
+        notes=[*notes, *warnings_about(table), *splitter.notes],
+        import_roots=import_roots,
+    )
+
+
+def read_table(data: Any, y: Any, test: Any, settings: Settings) -> tuple[Table, list[str]]:
+    frame = read_frame(data) if y is None else with_target(read_frame(data), y, settings.target)
+    tested: pd.DataFrame | None = None
+    if isinstance(test, tuple):
+        target = settings.target or frame.attrs.get("target")
+        tested = with_target(read_frame(test[0]), test[1], target)
+    elif test is not None:
+        tested = read_frame(test)
+    return build_table(frame, settings, test=tested, cost_column=settings.cost_column)
+
+
+def _is_shipped(space: Any) -> bool:
+    return isinstance(space, str) and space in shipped_spaces()
+
+
+def _location(data: Any) -> str | None:
+    if not isinstance(data, str | os.PathLike):
+        return None
+    named = os.fspath(data).startswith(("example:", "openml:"))
+    return os.fspath(data) if named else str(Path(data).expanduser().absolute())

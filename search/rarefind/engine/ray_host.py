@@ -1,0 +1,70 @@
+"""A process that runs an embedded Ray head for as long as its standard input stays open.
+
+However the driver ends, the pipe closes, and this process takes all of Ray down with it.
+"""
+
+import os
+import shutil
+import signal
+import sys
+import threading
+from contextlib import suppress
+from typing import Any, NoReturn
+
+import psutil
+
+
+def main(workers: int, folder: str) -> None:
+    def leave_when_the_driver_does() -> None:
+        sys.stdin.read()
+        _leave(folder)
+
+    threading.Thread(target=leave_when_the_driver_does, daemon=True).start()
+    signal.signal(signal.SIGTERM, lambda *_: _leave(folder))
+    try:
+        print(_start_head(workers, folder).address, flush=True)
+    except Exception as error:
+        print(f"error: {type(error).__name__}: {error!s:.500}".replace("\n", " "), flush=True)
+    threading.Event().wait()
+
+
+def _start_head(workers: int, folder: str) -> Any:
+    from ray._private.node import Node
+    from ray._private.parameter import RayParams
+
+    class Head(Node):
+        def start_api_server(self, **_: Any) -> None:
+            """Left out: it takes over a second, and it is the part that reports usage."""
+
+    params = RayParams(
+        num_cpus=workers,
+        temp_dir=folder,
+        object_store_memory=min(psutil.virtual_memory().available // 4, 4 * 2**30),
+        no_monitor=True,
+        include_log_monitor=False,
+        min_worker_port=0,
+        max_worker_port=0,
+        dashboard_agent_listen_port=0,
+        _system_config={"enable_metrics_collection": False, "task_events_report_interval_ms": 0},
+    )
+    return Head(params, head=True, shutdown_at_exit=False, spawn_reaper=True, ray_init_cluster=True)
+
+
+def _leave(folder: str) -> NoReturn:
+    # Frozen first, so that none can start another process or orphan one.
+    frozen: set[psutil.Process] = set()
+    while fresh := set(psutil.Process().children(recursive=True)) - frozen:
+        for process in fresh:
+            with suppress(psutil.Error):
+                process.suspend()
+        frozen |= fresh
+    for process in frozen:
+        with suppress(psutil.Error):
+            process.kill()
+    psutil.wait_procs(psutil.Process().children(), timeout=5)
+    shutil.rmtree(folder, ignore_errors=True)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]), sys.argv[2])

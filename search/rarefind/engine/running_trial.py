@@ -1,0 +1,57 @@
+"""A trial between its proposal and its record."""
+
+import time
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from rarefind.engine.proposer import Proposal
+from rarefind.evaluation.fold import FoldScores, FoldTask
+from rarefind.evaluation.scoring import ScoreTask
+
+
+@dataclass
+class RunningTrial:
+    plan: Proposal
+    folds: int
+    started: float = field(default_factory=time.time)
+    results: dict[int, FoldScores] = field(default_factory=dict)
+    handles: dict[int, Any] = field(default_factory=dict)
+    seconds: Counter[str] = field(default_factory=Counter)
+    spent: float = 0.0
+    lost_workers: int = 0
+    ready: list[FoldTask | ScoreTask] = field(init=False)  # Tasks that no worker has yet.
+
+    def __post_init__(self) -> None:
+        self.ready = [FoldTask(self.plan.proposal, f, self.plan.params) for f in range(self.folds)]
+
+    @property
+    def glances(self) -> list[float]:
+        """Those of the first folds, up to the first that is still out."""
+        done = next(fold for fold in range(self.folds + 1) if fold not in self.results)
+        return [self.results[fold].glance for fold in range(done)]
+
+    def add(self, fold: int, result: FoldScores, handle: Any) -> None:
+        self.results[fold], self.handles[fold] = result, handle
+        if len(self.results) == self.folds:
+            scores = [self.results[fold].scores for fold in range(self.folds)]
+            self.ready.append(ScoreTask(self.plan.proposal, scores))
+
+    def facts(self) -> dict[str, Any]:
+        """The fields of the record that every trial has, however it ended."""
+        results = [self.results[fold] for fold in sorted(self.results)]
+        sizes = {
+            name: np.mean([getattr(result, name) for result in results], axis=0).tolist()
+            for name in ("rows_before", "rows_after")
+            if results
+        }
+        return sizes | {
+            "proposal": self.plan.proposal,
+            "params": self.plan.params,
+            "started": self.started,
+            "ended": time.time(),
+            "seconds": {stage: round(seconds, 5) for stage, seconds in self.seconds.items()},
+            "glances": self.glances,
+        }

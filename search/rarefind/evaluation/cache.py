@@ -1,0 +1,39 @@
+"""Keep the results of costly stages, within a bound on memory."""
+
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from dataclasses import fields, is_dataclass
+from typing import Any
+
+from rarefind.arrays import Memo
+
+
+class StageCache:
+    def __init__(self, most_bytes: int) -> None:
+        self._most_bytes, self.bytes = most_bytes, 0
+        self._entries: OrderedDict[Hashable, tuple[Any, int]] = OrderedDict()
+
+    def __call__(self, key: Hashable, make: Callable[[], Any]) -> Any:
+        if key in self._entries:
+            self._entries.move_to_end(key)
+            return self._entries[key][0]
+        value = make()
+        self._entries[key] = value, (size := _size(value))
+        self.bytes += size
+        while self.bytes > self._most_bytes:
+            self.bytes -= self._entries.popitem(last=False)[1][1]
+        return value
+
+    def under(self, prefix: Hashable) -> Memo:
+        """A view for a stage that knows only its own part of the key."""
+        return lambda key, make: self((prefix, key), make)
+
+
+def _size(value: Any) -> int:
+    if is_dataclass(value):
+        return sum(_size(getattr(value, field.name)) for field in fields(value))
+    if isinstance(value, list | tuple):
+        return sum(map(_size, value))
+    if hasattr(value, "num_row"):  # XGBoost's matrix, which training adds buffers to.
+        return value.num_row() * (3 * value.num_col() + 16)
+    return getattr(value, "nbytes", 0) + 100

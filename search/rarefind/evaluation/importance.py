@@ -1,0 +1,45 @@
+"""Which columns the delivered model leans on, by shuffling each in turn."""
+
+import numpy as np
+
+from rarefind.arrays import Array
+from rarefind.data.checks import single_column_skill
+from rarefind.decision.ensemble import TiltedLoss
+from rarefind.decision.truth import Truth
+from rarefind.evaluation.workspace import Problem
+from rarefind.model.members import Member, fold_probabilities
+
+ROWS_PREDICTED = 8000
+_MOST_COLUMNS = 40
+
+
+def column_importance(problem: Problem, members: list[Member]) -> dict[str, float]:
+    """The rise in log loss on one fold's validation rows. The holdout is not touched."""
+    table, rng, fold = problem.table, np.random.default_rng(problem.seed), len(problem.splits) - 1
+    rows = problem.splits.validation(fold)
+    columns = np.arange(len(table.columns))
+    if len(columns) > _MOST_COLUMNS:
+        columns = np.argsort(-single_column_skill(table, problem.splits.scored))[:_MOST_COLUMNS]
+    rows, weights = _even_sample(rows, table.labels, ROWS_PREDICTED // (len(columns) + 1), rng)
+    copies = np.repeat(table.values[rows][None], len(columns) + 1, axis=0)
+    for copy, column in zip(copies, columns, strict=False):
+        copy[:, column] = table.values[rng.choice(problem.splits.scored, len(rows)), column]
+    predicted = fold_probabilities(members, copies.reshape(-1, copies.shape[2]), fold)
+    loss = TiltedLoss(Truth(table.labels[rows], weights), len(table.classes))
+    *shuffled, intact = (loss(loss.terms(part)) for part in np.split(predicted, len(copies)))
+    rises = {
+        table.columns[c].name: value - intact for c, value in zip(columns, shuffled, strict=True)
+    }
+    return dict(sorted(rises.items(), key=lambda item: -item[1]))
+
+
+def _even_sample(
+    rows: Array, labels: Array, size: int, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """About as many rows of each class, and weights that restore the true shares."""
+    sizes = np.bincount(labels[rows])
+    each = max(size // int(np.count_nonzero(sizes)), 1)
+    sample = np.concatenate(
+        [rng.permutation(rows[labels[rows] == k])[:each] for k in range(len(sizes))]
+    )
+    return sample, np.maximum(sizes / each, 1)[labels[sample]]

@@ -1,0 +1,1 @@
+"""Preparation, resamplers and learners, and the tables that name them."""

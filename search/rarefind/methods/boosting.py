@@ -1,0 +1,48 @@
+"""XGBoost through its native interface, which lets trials share a quantised matrix."""
+
+import json
+import warnings
+from functools import cache
+from typing import Any, Self
+
+import numpy as np
+import xgboost
+
+from rarefind.arrays import Array, Memo, no_memo
+
+
+class XGBoost:
+    """Takes the parameters of `xgboost.XGBClassifier`."""
+
+    def __init__(self, *, n_estimators: int = 100, **params: Any) -> None:
+        self.n_estimators, self.params = n_estimators, params
+
+    def fit(
+        self, X: Array, y: Array, sample_weight: Array | None = None, memo: Memo = no_memo
+    ) -> Self:
+        classes = int(y.max()) + 1
+        params = {"max_bin": 256, "verbosity": 0, "objective": "binary:logistic"}
+        if classes > 2:
+            params |= {"objective": "multi:softprob", "num_class": classes}
+        params |= {key: value for key, value in self.params.items() if value is not None}
+
+        def quantise() -> xgboost.DMatrix:
+            return xgboost.QuantileDMatrix(
+                X, y, weight=sample_weight, max_bin=params["max_bin"], nthread=params.get("n_jobs")
+            )
+
+        matrix = memo(("quantised", params["max_bin"]), quantise)
+        self.booster_ = xgboost.train(params, matrix, self.n_estimators)
+        return self
+
+
+@cache
+def has_gpu() -> bool:
+    """Whether XGBoost can train on a GPU in this process. It falls back silently if not."""
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            rows = xgboost.DMatrix(np.eye(2), [0, 1], nthread=1)
+            booster = xgboost.train({"device": "cuda", "verbosity": 0, "nthread": 1}, rows, 1)
+        except xgboost.core.XGBoostError:
+            return False
+    return "cuda" in json.loads(booster.save_config())["learner"]["generic_param"]["device"]

@@ -1,0 +1,129 @@
+"""The SMOTE family, for any mix of numbers and categories and for classes of any size.
+
+They differ in which rows they grow from. All give a synthetic row the commonest category among
+its seed's neighbours, as SMOTE-NC does. Where a variant finds no row to grow from, it grows from
+all of them; a class of one row is copied.
+"""
+
+import numpy as np
+from sklearn.svm import SVC
+
+from rarefind.arrays import Array
+from rarefind.methods.ratios import oversampled
+from rarefind.methods.sampling import Resampler, Rows, estimator
+
+_SVM_ROWS = 3000
+
+
+@estimator
+class SMOTE(Resampler):
+    """Chawla et al. (2002): new rows on the lines between neighbours of a rare class."""
+
+    ratio: float = 1.0
+    k_neighbors: int = 5
+
+    def resample(self, rows: Rows) -> Rows:
+        rng = np.random.default_rng(self.random_state)
+        blocks, seeds = [rows.X], [np.arange(len(rows.y))]
+        for label, count in enumerate(oversampled(rows.counts, self.ratio) - rows.counts):
+            if count:
+                block, grown_from = self._grow(rows, label, count, rng)
+                blocks.append(block)
+                seeds.append(grown_from)
+        index = np.concatenate(seeds)
+        return Rows(np.vstack(blocks), rows.y[index], rows.origin[index], rows.nominal)
+
+    def seed_weights(self, rows: Rows, label: int) -> Array:
+        """How readily each row of the class is grown from."""
+        return np.ones(rows.counts[label])
+
+    def _moves(
+        self, rows: Rows, label: int, picks: Array, rng: np.random.Generator
+    ) -> tuple[Array, Array]:
+        """For each picked seed, the row to move towards and how far."""
+        near = rows.neighbours(label, self.k_neighbors, own_class=True)
+        return near[picks, rng.integers(near.shape[1], size=len(picks))], rng.random(len(picks))
+
+    def _grow(
+        self, rows: Rows, label: int, count: int, rng: np.random.Generator
+    ) -> tuple[Array, Array]:
+        weights = self.seed_weights(rows, label).astype(float)
+        picks = rng.choice(
+            len(weights), count, p=weights / weights.sum() if weights.any() else None
+        )
+        seeds = rows.of(label)[picks]
+        partners, steps = self._moves(rows, label, picks, rng)
+        start = rows.X[seeds]
+        block = start + steps[:, None].astype(start.dtype) * (rows.X[partners] - start)
+        if len(rows.nominal):
+            near = rows.neighbours(label, self.k_neighbors, own_class=True)
+            for column in rows.nominal:
+                codes = rows.X[near, column]
+                votes = (codes[:, :, None] == codes[:, None, :]).sum(axis=2)[picks]
+                block[:, column] = codes[picks, (votes + rng.random(votes.shape)).argmax(axis=1)]
+        return block, seeds
+
+
+def _foreign_share(rows: Rows, label: int, neighbours: int) -> Array:
+    return (rows.y[rows.neighbours(label, neighbours, own_class=False)] != label).mean(axis=1)
+
+
+@estimator
+class ADASYN(SMOTE):
+    """He et al. (2008): grow most from rows with the most neighbours of other classes."""
+
+    def seed_weights(self, rows: Rows, label: int) -> Array:
+        return _foreign_share(rows, label, self.k_neighbors)
+
+
+@estimator
+class BorderlineSMOTE(SMOTE):
+    """Han et al. (2005): grow from rows with mostly, but not only, neighbours of other classes."""
+
+    m_neighbors: int = 10
+    kind: str = "borderline-1"
+
+    def seed_weights(self, rows: Rows, label: int) -> Array:
+        foreign = _foreign_share(rows, label, self.m_neighbors)
+        return (foreign >= 0.5) & (foreign < 1)
+
+    def _moves(
+        self, rows: Rows, label: int, picks: Array, rng: np.random.Generator
+    ) -> tuple[Array, Array]:
+        if self.kind == "borderline-1":
+            return super()._moves(rows, label, picks, rng)
+        near = rows.neighbours(label, self.k_neighbors, own_class=False)
+        partners = near[picks, rng.integers(near.shape[1], size=len(picks))]
+        return partners, rng.random(len(picks)) * np.where(rows.y[partners] == label, 1, 0.5)
+
+
+@estimator
+class SVMSMOTE(SMOTE):
+    """Nguyen et al. (2011): grow from support vectors, outwards where their own class prevails.
+
+    The SVM sees an even sample of about 3,000 rows, as its cost is quadratic.
+    """
+
+    m_neighbors: int = 10
+    out_step: float = 0.5
+
+    def seed_weights(self, rows: Rows, label: int) -> Array:
+        support = rows.memo("support vectors", lambda: _support_vectors(rows))
+        return np.isin(rows.of(label), support) & (
+            _foreign_share(rows, label, self.m_neighbors) < 1
+        )
+
+    def _moves(
+        self, rows: Rows, label: int, picks: Array, rng: np.random.Generator
+    ) -> tuple[Array, Array]:
+        partners, steps = super()._moves(rows, label, picks, rng)
+        safe = _foreign_share(rows, label, self.m_neighbors)[picks] < 0.5
+        return partners, np.where(safe, -self.out_step * steps, steps)
+
+
+def _support_vectors(rows: Rows) -> Array:
+    labels = np.flatnonzero(rows.counts).tolist()
+    most = _SVM_ROWS // len(labels) if len(rows.y) > _SVM_ROWS else _SVM_ROWS
+    rng = np.random.default_rng(0)
+    sample = np.sort(np.concatenate([rng.permutation(rows.of(label))[:most] for label in labels]))
+    return sample[SVC().fit(rows.space[sample], rows.y[sample]).support_]

@@ -1,0 +1,114 @@
+"""Take the arrays out of a fitted learner."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from rarefind.arrays import Array
+from rarefind.model.predictors import Boosted, Foreign, Kernel, Linear, Neighbours, Predictor, Trees
+
+
+def freeze(fitted: Any, X: Array, y: Array) -> Predictor:
+    """Only the very classes below are converted: a subclass may predict differently."""
+    kind = type(fitted)
+    convert = _CONVERTERS.get(f"{kind.__module__.partition('.')[0]}.{kind.__name__}")
+    return convert(fitted, X, y) if convert else Foreign(fitted)
+
+
+def _linear(fitted: Any, X: Array, y: Array) -> Predictor:
+    return Linear(fitted.coef_.T, fitted.intercept_)
+
+
+def _boosted(fitted: Any, X: Array, y: Array) -> Predictor:
+    return Boosted(np.frombuffer(fitted.booster_.save_raw("ubj"), np.uint8))
+
+
+def _kernel_logistic(fitted: Any, X: Array, y: Array) -> Predictor:
+    basis, linear = fitted.map_, fitted.linear_
+    coefficients = basis.normalization_.T @ linear.coef_.T
+    kernel = {"metric": "rbf", "gamma": basis.gamma}
+    return Kernel(basis.components_, coefficients, linear.intercept_, kernel)
+
+
+def _svm(fitted: Any, X: Array, y: Array) -> Predictor:
+    svc = fitted.svc_
+    classes = len(svc.classes_)
+    owner = np.repeat(np.arange(classes), svc.n_support_)
+    coefficients = np.stack(
+        [
+            np.where(
+                owner == first,
+                svc.dual_coef_[second - 1],
+                (owner == second) * svc.dual_coef_[first],
+            )
+            for first, second in zip(*np.triu_indices(classes, 1), strict=True)
+        ],
+        axis=1,
+    )
+    kernel = {"metric": svc.kernel, "gamma": svc.gamma, "degree": svc.degree, "coef0": svc.coef0}
+    return Kernel(svc.support_vectors_, coefficients, svc.intercept_, kernel, classes)
+
+
+def _neighbours(fitted: Any, X: Array, y: Array) -> Predictor:
+    # Ties between equally near rows would otherwise break differently with the batch size.
+    rows = X + np.random.default_rng(0).normal(0, 1e-5, X.shape).astype(X.dtype)
+    params = fitted.get_params() | {"n_neighbors": min(fitted.n_neighbors, len(y)), "n_jobs": None}
+    return Neighbours(rows, y, params)
+
+
+def _forest(fitted: Any, X: Array, y: Array) -> Predictor:
+    learners = getattr(fitted, "estimators_", [fitted])
+    values = []
+    for learner in learners:
+        shares = np.zeros((learner.tree_.node_count, y.max() + 1), np.float32)
+        shares[:, learner.classes_.astype(int)] = learner.tree_.value[:, 0]
+        values.append(shares)
+    trees = [learner.tree_ for learner in learners]
+    nodes = [(t.children_left, t.children_right, t.feature, t.threshold) for t in trees]
+    return _trees(nodes, values, X.shape[1], None)
+
+
+def _histogram_boosting(fitted: Any, X: Array, y: Array) -> Predictor:
+    if fitted.is_categorical_ is not None:
+        return Foreign(fitted)
+    trees = [tree.nodes for of_each_class in fitted._predictors for tree in of_each_class]
+    nodes = [
+        (
+            np.where(t["is_leaf"], -1, t["left"].astype(int)),
+            t["right"],
+            t["feature_idx"],
+            t["num_threshold"],
+        )
+        for t in trees
+    ]
+    values = [tree["value"][:, None] for tree in trees]
+    return _trees(nodes, values, X.shape[1], fitted._baseline_prediction.ravel())
+
+
+def _trees(nodes: list[Any], values: list[Array], width: int, baseline: Array | None) -> Trees:
+    left, right, feature, threshold = map(np.concatenate, zip(*nodes, strict=True))
+    return Trees(
+        starts=np.cumsum([0, *map(len, values)]),
+        left=left.astype(np.int32),
+        right=right.astype(np.int32),
+        feature=feature.astype(np.int32),
+        threshold=threshold,
+        values=np.concatenate(values),
+        width=width,
+        baseline=baseline,
+    )
+
+
+_CONVERTERS: dict[str, Callable[[Any, Array, Array], Predictor]] = {
+    "sklearn.LogisticRegression": _linear,
+    "sklearn.DecisionTreeClassifier": _forest,
+    "sklearn.RandomForestClassifier": _forest,
+    "sklearn.ExtraTreesClassifier": _forest,
+    "imblearn.BalancedRandomForestClassifier": _forest,
+    "sklearn.HistGradientBoostingClassifier": _histogram_boosting,
+    "sklearn.KNeighborsClassifier": _neighbours,
+    "rarefind.XGBoost": _boosted,
+    "rarefind.KernelLogistic": _kernel_logistic,
+    "rarefind.SVM": _svm,
+}

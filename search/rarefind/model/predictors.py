@@ -1,0 +1,160 @@
+"""Fitted learners as plain arrays, so that a stored model outlives library versions.
+
+Each gives `scores`: rows by classes, in log-odds or any scale that calibration can stretch.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+
+from rarefind.arrays import Array
+
+_VOTE_FLOOR = 2e-3  # No vote for a class is not proof against it.
+_KERNEL_CELLS = 4_000_000
+
+
+class Predictor(Protocol):
+    def scores(self, X: Array) -> Array: ...
+
+
+def _by_class(margins: Array) -> Array:
+    """A single column is the log-odds of the second of two classes."""
+    margins = margins.reshape(len(margins), -1)
+    return np.hstack([np.zeros_like(margins), margins]) if margins.shape[1] == 1 else margins
+
+
+@dataclass(frozen=True)
+class Linear:
+    coefficients: Array
+    intercepts: Array
+
+    def scores(self, X: Array) -> Array:
+        return _by_class(X @ self.coefficients.astype(float) + self.intercepts)
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """A linear model on a kernel with stored rows. An SVM has one output per pair of classes."""
+
+    rows: Array
+    coefficients: Array
+    intercepts: Array
+    kernel: dict[str, Any]
+    paired_classes: int = 0
+
+    def scores(self, X: Array) -> Array:
+        from sklearn.metrics.pairwise import pairwise_kernels
+
+        pieces = np.array_split(X.astype(float), 1 + len(X) * len(self.rows) // _KERNEL_CELLS)
+        similar = (
+            pairwise_kernels(p, self.rows, filter_params=True, **self.kernel) for p in pieces
+        )
+        margins = np.vstack([piece @ self.coefficients for piece in similar]) + self.intercepts
+        if self.paired_classes < 3:
+            return _by_class(margins)
+        first, second = np.triu_indices(self.paired_classes, 1)
+        closest_calls = [
+            np.hstack([margins[:, first == label], -margins[:, second == label]]).min(axis=1)
+            for label in range(self.paired_classes)
+        ]
+        return np.stack(closest_calls, axis=1)
+
+
+@dataclass(frozen=True)
+class Trees:
+    """Trees that vote with class shares or, given a `baseline`, add to one class's margin each."""
+
+    starts: Array  # Each tree's first node, and the total at the end.
+    left: Array  # -1 at a leaf.
+    right: Array
+    feature: Array
+    threshold: Array
+    values: Array
+    width: int
+    baseline: Array | None = None
+
+    def scores(self, X: Array) -> Array:
+        leaves = (
+            start + tree.apply(X) for start, tree in zip(self.starts, self._trees, strict=False)
+        )
+        if self.baseline is None:
+            votes = np.zeros((len(X), self.values.shape[1]))
+            for leaf in leaves:
+                votes += self.values.take(leaf, axis=0)
+            return np.log(votes / len(self._trees) + _VOTE_FLOOR)
+        margins = np.repeat(self.baseline[:, None], len(X), axis=1)
+        for index, leaf in enumerate(leaves):
+            margins[index % len(margins)] += self.values[leaf, 0]
+        return _by_class(margins.T)
+
+    @cached_property
+    def _trees(self) -> list[Any]:
+        from sklearn.tree._tree import NODE_DTYPE, Tree
+
+        self._require_sound_nodes()
+        nodes = np.zeros(len(self.left), NODE_DTYPE)
+        nodes["left_child"], nodes["right_child"] = self.left, self.right
+        nodes["feature"], nodes["threshold"] = self.feature, self.threshold
+        trees = []
+        for own in np.split(nodes, self.starts[1:-1]):
+            trees.append(Tree(self.width, np.ones(1, np.intp), 1))
+            state = {"nodes": own, "values": np.zeros((len(own), 1, 1)), "node_count": len(own)}
+            trees[-1].__setstate__(state | {"max_depth": 0})
+        return trees
+
+    def _require_sound_nodes(self) -> None:
+        """The compiled tree walk checks no bounds, and these arrays may come from any file."""
+        sizes = np.diff(self.starts)
+        own = np.arange(len(self.left)) - np.repeat(self.starts[:-1], sizes)
+        children = np.stack([self.left, self.right])
+        inside = ((children > own) & (children < np.repeat(sizes, sizes))).all(axis=0)
+        sound = (self.left == -1) | (inside & (self.feature >= 0) & (self.feature < self.width))
+        if not sound.all() or sizes.min() < 1:
+            raise ValueError("The model's trees are damaged.")
+
+
+@dataclass(frozen=True)
+class Boosted:
+    booster: Array  # XGBoost's own UBJSON, which it keeps readable across versions.
+
+    def scores(self, X: Array) -> Array:
+        return _by_class(self._booster.inplace_predict(X, predict_type="margin"))
+
+    @cached_property
+    def _booster(self) -> Any:
+        import xgboost
+
+        # The model gives each fold a thread of its own.
+        return xgboost.Booster({"nthread": 1}, model_file=bytearray(self.booster))
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    rows: Array
+    labels: Array
+    params: dict[str, Any]
+
+    def scores(self, X: Array) -> Array:
+        return np.log(self._index.predict_proba(X) + _VOTE_FLOOR)
+
+    @cached_property
+    def _index(self) -> Any:
+        from sklearn.neighbors import KNeighborsClassifier
+
+        return KNeighborsClassifier(**self.params).fit(self.rows, self.labels)
+
+
+@dataclass(frozen=True)
+class Foreign:
+    """A user's own estimator, kept as it is."""
+
+    estimator: Any
+
+    def scores(self, X: Array) -> Array:
+        if hasattr(self.estimator, "predict_proba"):
+            return np.log(np.asarray(self.estimator.predict_proba(X), float) + 1e-7)
+        if hasattr(self.estimator, "decision_function"):
+            return _by_class(np.asarray(self.estimator.decision_function(X), float))
+        return (self.estimator.predict(X)[:, None] == self.estimator.classes_).astype(float)

@@ -1,0 +1,125 @@
+"""The model file: a NumPy archive of arrays and one JSON document, with no pickle in it."""
+
+import json
+import zipfile
+from collections.abc import Mapping, Sequence
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rarefind.arrays import Array
+from rarefind.config import plugins
+from rarefind.data.columns import Column
+from rarefind.decision.calibration import Calibration
+from rarefind.decision.rule import CutRule, OffsetRule
+from rarefind.decision.truth import Costs
+from rarefind.errors import InputError, SearchError
+from rarefind.files import replacing
+from rarefind.methods.preparation import Preparation
+from rarefind.model.members import FoldModel, Member
+from rarefind.model.model import Model
+from rarefind.model.predictors import Boosted, Foreign, Kernel, Linear, Neighbours, Trees
+
+FORMAT = 1
+
+# The names and fields of these classes are the format. Changing one needs a migration.
+_KINDS: dict[str, Any] = {
+    kind.__name__: kind
+    for kind in (
+        *(Model, Column, Member, FoldModel, Preparation, Calibration, CutRule, OffsetRule, Costs),
+        *(Linear, Kernel, Trees, Boosted, Neighbours),
+    )
+}
+
+
+def save_model(model: Model, path: Path, import_roots: Sequence[str] = ()) -> None:
+    writer = _Writer()
+    document = {"format": FORMAT, "model": writer.write(model)}
+    if writer.has_plugins:
+        document["import_roots"] = list(import_roots)
+    # Thousands of small entries are slow to write and read, so each dtype is one array.
+    arrays: dict[str, Any] = {
+        dtype: np.concatenate(parts) for dtype, parts in writer.arrays.items()
+    }
+    with replacing(path) as file:
+        np.savez(file, document=np.frombuffer(json.dumps(document).encode(), np.uint8), **arrays)
+
+
+def load_model(path: Path) -> Model:
+    try:
+        with np.load(path, allow_pickle=False) as archive:
+            arrays = dict(archive)
+        document = json.loads(arrays.pop("document").tobytes())
+    except (OSError, ValueError, KeyError, EOFError, TypeError, zipfile.BadZipFile):
+        raise InputError(f"{path} is not a rarefind model, or is damaged.") from None
+    if document["format"] > FORMAT:
+        raise InputError(f"{path} was written by a newer rarefind. Upgrade to open it.")
+    plugins.add_import_roots(document.get("import_roots", []))
+    return _read(document["model"], arrays)
+
+
+class _Writer:
+    def __init__(self) -> None:
+        self.arrays: dict[str, list[Array]] = {}
+        self.has_plugins = False
+        self._filled: dict[str, int] = {}
+
+    def write(self, value: Any) -> Any:
+        if isinstance(value, np.ndarray):
+            dtype = value.dtype.name
+            start = self._filled.get(dtype, 0)
+            self._filled[dtype] = start + value.size
+            self.arrays.setdefault(dtype, []).append(value.ravel())
+            return {"kind": "array", "dtype": dtype, "start": start, "shape": value.shape}
+        if isinstance(value, Foreign):
+            self.has_plugins = True
+            return {"kind": "skops", "content": self.write(_to_skops(value.estimator))}
+        if isinstance(value, list):
+            return [self.write(item) for item in value]
+        if isinstance(value, dict):
+            return {"kind": "json", "content": value}
+        if (kind := type(value).__name__) in _KINDS:
+            return {"kind": kind} | {
+                f".{field.name}": self.write(getattr(value, field.name)) for field in fields(value)
+            }
+        return value
+
+
+def _read(value: Any, arrays: Mapping[str, Array]) -> Any:
+    if isinstance(value, list):
+        return [_read(item, arrays) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if value["kind"] == "array":
+        flat = arrays[value["dtype"]][value["start"] :]
+        return flat[: int(np.prod(value["shape"]))].reshape(value["shape"])
+    if value["kind"] == "json":
+        return value["content"]
+    if value["kind"] == "skops":
+        return Foreign(_from_skops(_read(value["content"], arrays).tobytes()))
+    parts = {name[1:]: _read(part, arrays) for name, part in value.items() if name != "kind"}
+    return _KINDS[value["kind"]](**parts)
+
+
+def _to_skops(estimator: Any) -> Array:
+    from skops import io
+
+    try:
+        return np.frombuffer(io.dumps(estimator), np.uint8)
+    except Exception as error:
+        raise SearchError(
+            f"The fitted {type(estimator).__name__} cannot be saved with skops ({error}). "
+            "The trials are kept: make its fitted state plain data, then resume."
+        ) from error
+
+
+def _from_skops(content: bytes) -> Any:
+    """A plug-in is the user's own code, so a model with one is trusted as that code is."""
+    from skops import io
+
+    try:
+        return io.loads(content, trusted=io.get_untrusted_types(data=content))
+    except (ImportError, AttributeError) as error:
+        raise InputError(f"This model needs a plug-in that cannot be imported: {error}.") from None

@@ -1,0 +1,1 @@
+"""The study folder: the one record that everything else is derived from."""

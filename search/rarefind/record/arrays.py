@@ -1,0 +1,61 @@
+"""The arrays of a study: its table and splits, and out-of-fold scores."""
+
+import zipfile
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rarefind.arrays import Array
+from rarefind.data.columns import Column
+from rarefind.data.splits import Splits
+from rarefind.data.table import Table
+from rarefind.errors import SearchError
+from rarefind.files import replacing
+from rarefind.record.folder import StudyFolder
+
+
+def save_arrays(path: Path, **arrays: Any) -> None:
+    path.parent.mkdir(exist_ok=True)
+    with replacing(path) as file:
+        np.savez(file, **arrays)
+
+
+def load_arrays(path: Path) -> dict[str, Array]:
+    try:
+        with np.load(path, allow_pickle=False) as archive:
+            return dict(archive)
+    except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
+        raise SearchError(f"{path} is missing or damaged: {error}") from None
+
+
+def save_table(folder: StudyFolder, table: Table, splits: Splits) -> dict[str, Any]:
+    """Write the arrays, and return the rest for the manifest.
+
+    A study keeps its encoded rows and splits, so that it resumes without the original file.
+    """
+    parts = {f.name: getattr(whole, f.name) for whole in (table, splits) for f in fields(whole)}
+    arrays = {name: part for name, part in parts.items() if isinstance(part, np.ndarray)}
+    with np.errstate(over="ignore"):
+        if np.array_equal(half := table.values.astype(np.float32), table.values, equal_nan=True):
+            arrays["values"] = half
+    save_arrays(folder.table_file, **arrays)
+    rest = {name: part for name, part in parts.items() if name not in arrays}
+    return rest | {
+        "columns": [{f.name: getattr(c, f.name) for f in fields(c)} for c in table.columns]
+    }
+
+
+def load_table(folder: StudyFolder) -> tuple[Table, Splits]:
+    parts = folder.manifest()["table"] | load_arrays(folder.table_file)
+    parts["columns"] = [Column(**column) for column in parts["columns"]]
+    parts["values"] = parts["values"].astype(float, copy=False)
+    splits = Splits(**{field.name: parts.pop(field.name) for field in fields(Splits)})
+    return Table(**parts), splits
+
+
+def load_scores(folder: StudyFolder, trial: int) -> tuple[Array, Array]:
+    """A trial's out-of-fold probabilities and cross-fitted decisions."""
+    arrays = load_arrays(folder.scores_file(trial))
+    return arrays["probabilities"], arrays["decisions"].astype(int)

@@ -1,0 +1,58 @@
+"""A stored study, opened: its settings, its data and its goal."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from rarefind.arrays import Array
+from rarefind.config import plugins
+from rarefind.config.settings import GoalSettings, Settings, validated
+from rarefind.config.space import load_space
+from rarefind.data.sources import find_name
+from rarefind.decision.goal import Goal
+from rarefind.decision.truth import Truth
+from rarefind.errors import InputError
+from rarefind.evaluation.goals import build_goal, truth_of
+from rarefind.evaluation.toolkit import Toolkit
+from rarefind.evaluation.workspace import Problem
+from rarefind.files import read_json
+from rarefind.record.arrays import load_table
+from rarefind.record.folder import StudyFolder
+
+
+class Study:
+    def __init__(self, folder: StudyFolder) -> None:
+        self.folder, self.manifest = folder, folder.manifest()
+        self.settings = validated(Settings, self.manifest["settings"])
+        self.table, self.splits = load_table(folder)
+        plugins.add_import_roots(self.manifest["import_roots"])
+
+    @cached_property
+    def problem(self) -> Problem:
+        goal = build_goal(self.settings, self.settings.positive, self.table)
+        toolkit = Toolkit.for_space(load_space(self.manifest["space"]))
+        return Problem(self.table, self.splits, goal, toolkit, self.settings.seed)
+
+    def decisions(self) -> list[dict[str, Any]]:
+        """Every operating point since `decide` was first used. The last is in force."""
+        return read_json(self.folder.decisions_file, [])
+
+    def operating_point(self) -> GoalSettings:
+        history = self.decisions()
+        own = self.settings.model_dump(include=set(GoalSettings.model_fields))
+        return validated(GoalSettings, history[-1]["settings"] if history else own)
+
+    def goal_at(self, point: GoalSettings) -> tuple[Goal, Truth]:
+        """The goal of an operating point, and the truth about all rows under it."""
+        truth = truth_of(self.table)
+        if point.cost_column and point.cost_column != self.settings.cost_column:
+            truth = replace(truth, amounts=self._amounts(point.cost_column))
+        return build_goal(point, self.settings.positive, self.table), truth
+
+    def _amounts(self, name: str) -> Array:
+        names = [column.name for column in self.table.columns]
+        index = names.index(find_name(names, name, "cost column"))
+        amounts = self.table.values[:, index]
+        if self.table.columns[index].kind != "number" or not (amounts >= 0).all():
+            raise InputError(f"The cost column {name!r} needs a number of 0 or more in every row.")
+        return amounts

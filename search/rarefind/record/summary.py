@@ -1,0 +1,54 @@
+"""The state of a study as one JSON object: what `--json` prints."""
+
+from collections import Counter
+from typing import Any
+
+from rarefind.files import read_json
+from rarefind.record.folder import StudyFolder
+from rarefind.record.journal import Journal
+from rarefind.record.trial import STATES, Trial, best_of
+
+_FROM_THE_RESULT = ("holdout", "classes", "estimate", "nested", "limits", "verdict", "model")
+_MLFLOW_KEYS = ("tracking_uri", "experiment_id", "run_id", "model_uri")
+
+
+def is_finished(manifest: dict[str, Any], result: dict[str, Any] | None, trials: int) -> bool:
+    """Whether the last call got as far as delivering a model."""
+    return result is not None and (result.get("trials"), result.get("budget")) == (
+        trials,
+        manifest["budget"],
+    )
+
+
+def summarise(folder: StudyFolder) -> dict[str, Any]:
+    folder.manifest()
+    running = folder.is_running()
+    pending = read_json(folder.pending_file, []) if running else []
+    trials = Journal(folder.journal_file).trials()
+    summary = summary_of(folder, trials, folder.result())
+    if running:
+        unfinished = {entry["proposal"] for entry in pending} - {trial.proposal for trial in trials}
+        summary["state"], summary["trials"]["running"] = "running", len(unfinished)
+    return summary
+
+
+def summary_of(
+    folder: StudyFolder, trials: list[Trial], result: dict[str, Any] | None
+) -> dict[str, Any]:
+    manifest, states = folder.manifest(), Counter(trial.state for trial in trials)
+    best = best_of(trials, manifest["sign"])
+    return {
+        "study": str(folder.path),
+        "state": "finished" if is_finished(manifest, result, len(trials)) else "stopped",
+        "metric": manifest["metric"],
+        "data": manifest["data"],
+        "trials": {state: states[state] for state in STATES} | {"running": 0},
+        "best": best and {"trial": best.number, "cv": best.value, "params": best.params},
+        **{key: result and result[key] for key in _FROM_THE_RESULT},
+        "earlier_rules": max(len(read_json(folder.decisions_file, [])) - 1, 0),
+        "model_file": result and str(folder.model_file),
+        "report": result and str(folder.report_file),
+        "warnings": manifest["warnings"],
+        "notes": result["notes"] if result else [],
+        "mlflow": dict.fromkeys(_MLFLOW_KEYS) | read_json(folder.mlflow_file, {}),
+    }

@@ -1,0 +1,53 @@
+"""A finished trial, as the journal keeps it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+State = Literal["complete", "pruned", "failed"]
+STATES: tuple[State, ...] = ("complete", "pruned", "failed")
+
+
+@dataclass(frozen=True)
+class Trial:
+    number: int  # In the order of finishing.
+    proposal: int  # In the order of starting.
+    state: State
+    params: dict[str, Any]
+    resampled: bool
+    started: float
+    ended: float
+    seconds: dict[str, float] = field(default_factory=dict)  # Of computing, by stage.
+    glances: list[float] = field(default_factory=list)  # Per fold, as pruning saw them.
+    rows_before: list[float] = field(default_factory=list)  # Per class, in an average fold.
+    rows_after: list[float] = field(default_factory=list)
+    error: str | None = None
+    traceback: str | None = None
+    value: float | None = None  # The cross-fitted metric.
+    shortfall: float = 0.0  # How far the limits are from assured.
+    loss: float | None = None  # What the ensemble is chosen by.
+    metrics: dict[str, float] = field(default_factory=dict)
+    per_class: dict[str, list[float]] = field(default_factory=dict)
+    rule: dict[str, Any] = field(default_factory=dict)
+    calibration: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def title(self) -> str:
+        return title_of(self.params)
+
+    def rank(self, sign: int) -> tuple[float, float, float, int]:
+        """Lowest is best: within the limits first, then by the metric."""
+        return self.shortfall, -sign * (self.value or 0.0), self.loss or 0.0, self.number
+
+
+def title_of(params: dict[str, Any]) -> str:
+    resampler, learner = params["resampler"], params["learner"]
+    return learner if resampler == "none" else f"{resampler} + {learner}"
+
+
+def complete(trials: Iterable[Trial]) -> list[Trial]:
+    return [trial for trial in trials if trial.state == "complete"]
+
+
+def best_of(trials: Iterable[Trial], sign: int) -> Trial | None:
+    return min(complete(trials), key=lambda trial: trial.rank(sign), default=None)

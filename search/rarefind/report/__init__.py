@@ -1,0 +1,1 @@
+"""What people read: progress, the terminal summary and the HTML report."""

@@ -1,0 +1,102 @@
+"""Write `report.html`: one file that opens offline, with no script in it."""
+
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from rarefind.decision.measures import Measures
+from rarefind.decision.rule import CutRule, rule_from_json
+from rarefind.files import replacing
+from rarefind.record.arrays import load_arrays
+from rarefind.record.journal import Journal
+from rarefind.record.study import Study
+from rarefind.record.summary import summary_of
+from rarefind.record.trial import Trial
+from rarefind.report import model_charts, search_charts, sentences, tables
+
+_MOST_CLASSES_DRAWN = 40
+
+
+def render(template: str, **values: Any) -> bytes:
+    pages = Environment(
+        loader=PackageLoader("rarefind.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    pages.filters |= {"number": sentences.number, "capitalised": sentences.capitalised}
+    return pages.get_template(template).render(say=sentences, **values).encode()
+
+
+def write_report(study: Study, result: dict[str, Any], trials: list[Trial] | None = None) -> None:
+    folder, sign = study.folder, study.manifest["sign"]
+    trials = trials or Journal(folder.journal_file).trials()[: result["trials"]]
+    summary = summary_of(folder, trials, result)
+    metric = sentences.metric_name(summary["metric"], len(study.table.classes))
+    page = render(
+        "report.html",
+        name=study.manifest["name"],
+        manifest=study.manifest,
+        summary=summary,
+        metric=metric,
+        progress=search_charts.progress(trials, sign, metric),
+        pairs=search_charts.pairs(trials, sign),
+        parameters=search_charts.parameter_importance(trials, len(study.splits)),
+        columns=result["importance"],
+        stages=search_charts.stage_seconds(trials),
+        failures=[trial for trial in trials if trial.error],
+        decisions=study.decisions(),
+        confusion=_confusion(np.array(result["confusion"]), list(summary["classes"])),
+        **_model_charts(study, result),
+    )
+    with replacing(folder.report_file) as file:
+        file.write(page)
+    tables.write_for_spreadsheets(tables.trials_frame(trials), folder.path / "trials.csv")
+    tables.write_for_spreadsheets(
+        tables.classes_frame(result["classes"]), folder.path / "classes.csv"
+    )
+
+
+def _model_charts(study: Study, result: dict[str, Any]) -> dict[str, Any]:
+    goal, truth = study.goal_at(study.operating_point())
+    rule, outputs = rule_from_json(result["model"]["rule"]), load_arrays(study.folder.outputs_file)
+
+    def measures(rows: Any, probabilities: Any) -> Measures:
+        own = truth.take(rows)
+        return Measures(goal, own, probabilities, rule.decide(probabilities, own.amounts))
+
+    judged = folds = measures(study.splits.scored, outputs["out_of_fold"])
+    if result["holdout"]:
+        judged = measures(study.splits.holdout, outputs["on_holdout"])
+    sizes = judged.counts.actual
+    rarest_first = [int(label) for label in np.argsort(sizes, kind="stable") if sizes[label]]
+    drawn = rarest_first[:_MOST_CLASSES_DRAWN] if goal.positive is None else [goal.positive]
+    if isinstance(rule, CutRule):
+        operating, legend = model_charts.against_threshold(folds, rule)
+    else:
+        operating, legend = model_charts.against_lean(folds, rule)
+    return {
+        "curves": {
+            str(study.table.classes[label]): model_charts.curves(
+                judged, label, small=goal.classes > 2
+            )
+            for label in drawn
+        },
+        "operating": operating,
+        "legend": legend,
+        "reliability": model_charts.reliability(judged),
+    }
+
+
+def _confusion(matrix: Any, labels: list[str]) -> dict[str, Any]:
+    """Largest classes first. Of very many, those with the most mistakes."""
+    mistakes = matrix.sum(axis=0) + matrix.sum(axis=1) - 2 * matrix.diagonal()
+    kept = np.sort(np.argsort(-mistakes, kind="stable")[:_MOST_CLASSES_DRAWN])
+    kept = kept[np.argsort(-matrix.sum(axis=1)[kept], kind="stable")]
+    return {
+        "labels": [labels[index] for index in kept],
+        "rows": matrix[np.ix_(kept, kept)].tolist(),
+        "totals": matrix.sum(axis=1)[kept].tolist(),
+    }

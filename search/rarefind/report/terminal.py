@@ -1,0 +1,131 @@
+"""The summaries that commands print. User text is never read as markup or control codes."""
+
+import io
+import os
+import re
+import shlex
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from rarefind.report import sentences
+from rarefind.report.sentences import number
+
+
+def make_console(**options: Any) -> Console:
+    console = Console(markup=False, emoji=False, highlight=False, **options)
+    if not console.is_terminal:
+        console.width = 120
+    return console
+
+
+def plain(text: str, style: str = "") -> Text:
+    return Text(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text), style)
+
+
+def short_path(path: str | Path) -> str:
+    relative = os.path.relpath(path)
+    return str(path) if relative.startswith("..") else relative
+
+
+def ui_command(summary: dict[str, Any]) -> str:
+    return f"rarefind ui {shlex.quote(short_path(summary['study']))}"
+
+
+def summary_text(summary: dict[str, Any]) -> str:
+    print_summary(summary, with_data_notes=True, console=make_console(file=(text := io.StringIO())))
+    return text.getvalue()
+
+
+def print_summary(
+    summary: dict[str, Any], *, with_data_notes: bool, console: Console | None = None
+) -> None:
+    console = console or make_console()
+    if summary["model"]:
+        console.print(plain(" ".join(sentences.answer(summary)), "bold"))
+        for alarm in sentences.alarms(summary):
+            console.print(plain(alarm, "bold red"))
+        console.print()
+        console.print(_class_table(summary))
+        console.print()
+        console.print(plain(sentences.verdict(summary)))
+        console.print()
+    for label, fact in _facts(summary).items():
+        console.print(Text.assemble((f"{label:<11}", "bold"), plain(fact)), soft_wrap=True)
+    for note in [*(summary["warnings"] if with_data_notes else []), *summary["notes"]]:
+        console.print(plain(f"Note: {note}", "yellow"))
+
+
+def _facts(summary: dict[str, Any]) -> dict[str, str]:
+    study = shlex.quote(short_path(summary["study"]))
+    state = {
+        "running": "; still running",
+        "stopped": f"; stopped, continue with `rarefind resume {study}`",
+    }
+    facts = {"Trials": sentences.trial_counts(summary["trials"]) + state.get(summary["state"], "")}
+    if best := summary["best"]:
+        metric = sentences.metric_name(summary["metric"], len(summary["data"]["classes"]))
+        params = best["params"]
+        facts["Best trial"] = (
+            f"{best['trial']}: resampler {params['resampler']}, model {params['learner']}, "
+            f"cross-validated {metric} {number(best['cv'])}"
+        )
+    if summary["model"]:
+        facts["Model"] = sentences.members(summary)
+        facts["Rule"] = sentences.rule(summary)
+        if earlier := summary["earlier_rules"]:
+            facts["Rule"] += f" (undo: rarefind decide {study} --restore {earlier - 1})"
+        facts["Saved in"] = short_path(summary["model_file"])
+        facts["Predict"] = f"rarefind predict {study} DATA --out predictions.csv"
+        facts["Report"] = short_path(summary["report"])
+    if problem := summary["mlflow"].get("error"):
+        facts["MLflow"] = f"not up to date ({problem}). Fill the gap with: rarefind sync {study}"
+    elif summary["mlflow"]["run_id"]:
+        facts["MLflow"] = ui_command(summary)
+    return facts
+
+
+def _class_table(summary: dict[str, Any]) -> Table:
+    where = "Holdout" if summary["holdout"] else "Fold"
+    table = _table(f"{where} class", "Rows", "Precision", "Recall", "F1")
+    for label, scores in summary["classes"].items():
+        cells = [
+            Text.assemble(f"{s['value']:.3f}", (f" ({s['low']:.2f}-{s['high']:.2f})", "dim"))
+            if s
+            else Text("-")
+            for s in (scores[kind] for kind in ("precision", "recall", "f1"))
+        ]
+        table.add_row(plain(label), f"{scores['rows']:,}", *cells)
+    return table
+
+
+def print_inspection(found: dict[str, Any]) -> None:
+    console, data = make_console(), found["data"]
+    console.print(
+        plain(f"{data['rows']:,} rows and {data['features']:,} features", "bold"), end="\n\n"
+    )
+    classes = _table(f"Class in {found['target']}", "Rows", "Share")
+    for label, rows in data["classes"].items():
+        classes.add_row(plain(label), f"{rows:,}", f"{rows / data['rows']:.2%}")
+    columns = _table("Column", "Type", "Distinct", "Missing")
+    for column in found["columns"]:
+        columns.add_row(
+            plain(column["name"]),
+            column["type"],
+            f"{column['distinct']:,}",
+            f"{column['missing']:,}",
+        )
+    console.print(classes, "", columns, sep="\n")
+    for warning in found["warnings"]:
+        console.print(plain(f"Note: {warning}", "yellow"))
+
+
+def _table(first: str, *others: str) -> Table:
+    table = Table(box=None, pad_edge=False)
+    table.add_column(plain(first), overflow="fold")
+    for name in others:
+        table.add_column(name, justify="right", no_wrap=True)
+    return table

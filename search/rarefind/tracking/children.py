@@ -1,0 +1,107 @@
+"""Write trials as child runs: through MLflow's client, or straight into a SQLite store."""
+
+import sqlite3
+import uuid
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from mlflow import MlflowClient
+from mlflow.entities import Metric, Param, ViewType
+
+from rarefind.tracking.run_data import TRIAL_TAG, TrialRun
+
+
+class ClientChildren:
+    """Three calls a run. One cut short stays RUNNING, and is completed the next time."""
+
+    def __init__(self, client: MlflowClient, experiment: str, parent: str) -> None:
+        self._client, self._experiment, self._parent = client, experiment, parent
+        self._unfinished: dict[str, str] = {}
+
+    def written(self) -> set[int]:
+        numbers, token = set(), None
+        query = f"tags.`mlflow.parentRunId` = '{self._parent}'"
+        while True:
+            page = self._client.search_runs(
+                [self._experiment], query, ViewType.ALL, page_token=token
+            )
+            for run in (run for run in page if TRIAL_TAG in run.data.tags):
+                if run.info.status == "RUNNING" and run.info.lifecycle_stage == "active":
+                    self._unfinished[run.data.tags[TRIAL_TAG]] = run.info.run_id
+                else:
+                    numbers.add(int(run.data.tags[TRIAL_TAG]))
+            if not (token := page.token):
+                return numbers
+
+    def write(self, runs: list[TrialRun]) -> None:
+        for run in runs:
+            run_id = self._unfinished.pop(run.tags[TRIAL_TAG], None)
+            if run_id is None:
+                run_id = self._client.create_run(
+                    self._experiment, run.started, run.tags, run.name
+                ).info.run_id
+            metrics = [Metric(name, value, run.ended, step) for name, value, step in run.metrics]
+            params = [Param(key, value) for key, value in run.params.items()]
+            self._client.log_batch(run_id, metrics, params, synchronous=True)
+            self._client.set_terminated(run_id, run.status, run.ended)
+
+
+class SqliteChildren:
+    """The same rows in one transaction: about 1 ms a run, where the client takes 30."""
+
+    def __init__(self, file: Path, parent: str) -> None:
+        self._file, self._parent = file, parent
+
+    def written(self) -> set[int]:
+        query = (
+            "SELECT trial.value FROM tags AS parent JOIN tags AS trial USING (run_uuid) "
+            "WHERE parent.key = 'mlflow.parentRunId' AND parent.value = ? AND trial.key = ?"
+        )
+        with closing(self._connect()) as database:
+            return {int(number) for (number,) in database.execute(query, (self._parent, TRIAL_TAG))}
+
+    def write(self, runs: list[TrialRun]) -> None:
+        with closing(self._connect()) as database, database:
+            database.row_factory = sqlite3.Row
+            parent = dict(
+                database.execute(
+                    "SELECT * FROM runs WHERE run_uuid = ?", (self._parent,)
+                ).fetchone()
+            )
+            for run in runs:
+                for table, rows in self._rows(run, parent).items():
+                    if rows:
+                        columns, marks = (
+                            ", ".join(rows[0]),
+                            ", ".join(f":{name}" for name in rows[0]),
+                        )
+                        database.executemany(
+                            f"INSERT INTO {table} ({columns}) VALUES ({marks})", rows
+                        )
+
+    def _rows(self, run: TrialRun, parent: dict[str, Any]) -> dict[str, list[dict[str, Any]]]:
+        own = {"run_uuid": uuid.uuid4().hex}
+        metrics = [
+            own
+            | {"key": name, "value": value, "step": step, "timestamp": run.ended, "is_nan": False}
+            for name, value, step in run.metrics
+        ]
+        details = {
+            "name": run.name,
+            "status": run.status,
+            "start_time": run.started,
+            "end_time": run.ended,
+            "artifact_uri": parent["artifact_uri"].replace(self._parent, own["run_uuid"]),
+        }
+        tags = run.tags | {"mlflow.runName": run.name}
+        return {
+            "runs": [parent | own | details],
+            "params": [own | {"key": key, "value": value} for key, value in run.params.items()],
+            "tags": [own | {"key": key, "value": value} for key, value in tags.items()],
+            "metrics": metrics,
+            "latest_metrics": list({metric["key"]: metric for metric in metrics}.values()),
+        }
+
+    def _connect(self) -> sqlite3.Connection:
+        return sqlite3.connect(self._file, timeout=30)

@@ -1,0 +1,120 @@
+"""Bring MLflow into line with one study folder. Doing it twice changes nothing."""
+
+import hashlib
+import json
+import time
+from typing import Any
+
+from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, Run, RunTag
+
+from rarefind.files import write_json
+from rarefind.record.folder import StudyFolder
+from rarefind.record.journal import Journal
+from rarefind.record.summary import is_finished
+from rarefind.record.trial import best_of
+from rarefind.tracking import run_data
+from rarefind.tracking.children import ClientChildren, SqliteChildren
+from rarefind.tracking.location import without_password
+from rarefind.tracking.logged_model import log_model
+from rarefind.tracking.run_data import ROLE_TAG, STUDY_TAG
+from rarefind.tracking.store import Store
+
+_RUNS_AT_A_TIME = 200
+_RESULT_TAG = "rarefind.result"
+
+
+class Projection:
+    def __init__(self, store: Store, folder: StudyFolder, main: StudyFolder) -> None:
+        self._store, self._client, self._folder = store, store.client, folder
+        self._manifest = manifest = folder.manifest()
+        self._journal = Journal(folder.journal_file)
+        self._experiment = store.experiment_id(
+            manifest["budget"].get("experiment") or manifest["name"]
+        )
+        name = main.path.name + ("" if folder is main else f", outer fold {folder.path.name}")
+        self._parent = self._parent_run(name).info.run_id
+        self._children = (
+            SqliteChildren(store.file, self._parent)
+            if store.file
+            else ClientChildren(store.client, self._experiment, self._parent)
+        )
+        self._written = self._children.written()
+        self._best: int | None = None
+        self._describe_study()
+        self._remember()
+
+    def update(self, *, is_last: bool) -> None:
+        trials = self._journal.trials()
+        fresh = [trial for trial in trials if trial.number not in self._written]
+        for start in range(0, len(fresh), _RUNS_AT_A_TIME):
+            batch = fresh[start : start + _RUNS_AT_A_TIME]
+            self._children.write(
+                [run_data.trial_run(t, self._manifest, self._parent) for t in batch]
+            )
+            self._written.update(trial.number for trial in batch)
+        best = best_of(trials, self._manifest["sign"])
+        if best and best.number != self._best:
+            name = f"best_cv_{run_data.safe_name(self._manifest['metric'])}"
+            tags = {"best.trial": str(best.number)} | {
+                f"best.{r}": best.params[r] for r in ("resampler", "learner")
+            }
+            self._log([Metric(name, best.value or 0.0, int(best.ended * 1000), best.number)], tags)
+            self._best = best.number
+        if is_last:
+            if result := self._folder.result():
+                self._describe_result(result)
+            finished = is_finished(self._manifest, result, len(trials))
+            status = "FINISHED" if finished else "FAILED" if trials and not best else "KILLED"
+            self._client.set_terminated(self._parent, status)
+
+    def _parent_run(self, name: str) -> Run:
+        tags = {STUDY_TAG: self._manifest["id"], ROLE_TAG: "study"}
+        query = " and ".join(f"tags.`{key}` = '{value}'" for key, value in tags.items())
+        if found := self._client.search_runs([self._experiment], query):
+            self._client.update_run(found[0].info.run_id, "RUNNING")
+            return found[0]
+        first = next(iter(self._journal.trials()), None)
+        started = int((first.started if first else time.time()) * 1000) - 1
+        return self._client.create_run(self._experiment, started, tags, name)
+
+    def _describe_study(self) -> None:
+        manifest = self._manifest
+        params = [Param(key, value) for key, value in run_data.study_params(manifest).items()]
+        tags = {
+            "rarefind.fingerprint": manifest["fingerprint"],
+            "rarefind.folder": str(self._folder.path),
+        }
+        self._client.log_batch(self._parent, params=params, synchronous=True)
+        self._log([], tags)
+        source = json.dumps({"uri": manifest["settings"]["data"] or "memory"})
+        dataset = Dataset(manifest["name"], manifest["fingerprint"], "local", source)
+        self._client.log_inputs(
+            self._parent, [DatasetInput(dataset, [InputTag("mlflow.data.context", "training")])]
+        )
+
+    def _describe_result(self, result: dict[str, Any]) -> None:
+        logged = self._client.get_run(self._parent).data.tags.get(_RESULT_TAG, "0:")
+        step, _, version = logged.partition(":")
+        model = log_model(self._store, self._experiment, self._parent, self._folder, result)
+        current = hashlib.sha256(json.dumps(result).encode()).hexdigest()[:12]
+        if version != current:
+            now = int(time.time() * 1000)
+            metrics = run_data.result_metrics(result, self._manifest)
+            self._client.log_artifact(self._parent, str(self._folder.report_file))
+            self._client.log_artifact(self._parent, str(self._folder.result_file))
+            self._log(
+                [Metric(name, value, now, int(step)) for name, value in metrics.items()],
+                {_RESULT_TAG: f"{int(step) + 1}:{current}", "rarefind.model": model["model_uri"]},
+            )
+        self._remember(**model)
+
+    def _log(self, metrics: list[Metric], tags: dict[str, str]) -> None:
+        run_tags = [RunTag(key, value) for key, value in tags.items()]
+        self._client.log_batch(self._parent, metrics, tags=run_tags, synchronous=True)
+
+    def _remember(self, **model: str) -> None:
+        ids = {"experiment_id": self._experiment, "run_id": self._parent}
+        write_json(
+            self._folder.mlflow_file,
+            {"tracking_uri": without_password(self._store.uri)} | ids | model,
+        )

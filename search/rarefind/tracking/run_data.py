@@ -1,0 +1,127 @@
+"""What MLflow is told about a study and its trials, under the same names throughout."""
+
+import json
+import math
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from rarefind.record.trial import Trial
+
+STUDY_TAG, TRIAL_TAG, ROLE_TAG = "rarefind.study", "rarefind.trial", "rarefind.role"
+_STATUS = {"complete": "FINISHED", "pruned": "KILLED", "failed": "FAILED"}
+_MOST_CLASSES = 50  # With more, per-class metrics would swamp the UI.
+_LONGEST_VALUE = 5000
+
+
+@dataclass(frozen=True)
+class TrialRun:
+    name: str
+    status: str
+    started: int  # Milliseconds.
+    ended: int
+    params: dict[str, str]
+    metrics: list[tuple[str, float, int]]  # Name, value and step, with steps ascending.
+    tags: dict[str, str]
+
+
+def safe_name(name: str) -> str:
+    """MLflow refuses most punctuation in names, and reads slashes and dots as a path."""
+    return re.sub(r"[^\w\- ]|(?<!\d)\.", "_", name.replace("0.5", "0_5"))[:100].strip() or "_"
+
+
+def class_keys(manifest: dict[str, Any]) -> list[str]:
+    names = [safe_name(label) for label in manifest["data"]["classes"]]
+    unique = [name if names.count(name) == 1 else f"{name}_{i}" for i, name in enumerate(names)]
+    return unique if len(unique) <= _MOST_CLASSES else []
+
+
+def as_value(value: Any) -> str:
+    return (value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))[
+        :_LONGEST_VALUE
+    ]
+
+
+def trial_run(trial: Trial, manifest: dict[str, Any], parent: str) -> TrialRun:
+    metrics = {f"cv_{safe_name(name)}": value for name, value in trial.metrics.items()}
+    metrics |= {f"seconds.{stage}": value for stage, value in trial.seconds.items()}
+    metrics["seconds"] = sum(trial.seconds.values())
+    by_class = {"rows_before": trial.rows_before, "rows_after": trial.rows_after}
+    metrics |= {name: sum(counts) for name, counts in by_class.items() if counts}
+    by_class |= {f"class_{kind}": values for kind, values in trial.per_class.items()}
+    for kind, values in by_class.items():
+        metrics |= {
+            f"{kind}.{key}": v for key, v in zip(class_keys(manifest), values, strict=False)
+        }
+    if "cut" in trial.rule:
+        metrics["threshold"] = trial.rule["cut"]
+    if trial.shortfall:
+        metrics["limits_shortfall"] = trial.shortfall
+    tags = {
+        "mlflow.parentRunId": parent,
+        STUDY_TAG: manifest["id"],
+        ROLE_TAG: "trial",
+        TRIAL_TAG: str(trial.number),
+        "rarefind.state": trial.state,
+    }
+    if trial.error:
+        tags["rarefind.error"] = as_value(trial.error)
+        tags["mlflow.note.content"] = "    " + (trial.traceback or trial.error)[-3000:].replace(
+            "\n", "\n    "
+        )
+    return TrialRun(
+        name=f"{trial.number:03d} {trial.title}"[:200],
+        status=_STATUS[trial.state],
+        started=int(trial.started * 1000),
+        ended=int(trial.ended * 1000),
+        params={key: as_value(value) for key, value in trial.params.items()},
+        metrics=[
+            *((name, value, 0) for name, value in metrics.items() if math.isfinite(value)),
+            *(("fold_score", value, fold) for fold, value in enumerate(trial.glances)),
+        ],
+        tags=tags,
+    )
+
+
+def study_params(manifest: dict[str, Any]) -> dict[str, str]:
+    """Only what never changes, since MLflow cannot overwrite a parameter."""
+    settings = manifest["identity"] | {
+        "target": manifest["table"]["target"],
+        "folds": manifest["folds"] // manifest["table"]["repeats"],
+        "repeats": manifest["table"]["repeats"],
+        "rows": manifest["data"]["rows"],
+        "features": manifest["data"]["features"],
+        "classes": manifest["data"]["classes"],
+    }
+    settings["space"] = manifest["settings"]["space"]
+    shown = {k: v[""] if isinstance(v, dict) and set(v) == {""} else v for k, v in settings.items()}
+    return {
+        f"study.{key}": as_value(value)
+        for key, value in shown.items()
+        if value not in (None, [], {})
+    }
+
+
+def result_metrics(result: dict[str, Any], manifest: dict[str, Any]) -> dict[str, float]:
+    metric, prefix = safe_name(manifest["metric"]), result["model"]["judged_on"]
+    intervals = {
+        f"holdout_{safe_name(name)}": ends for name, ends in (result["holdout"] or {}).items()
+    }
+    if result["estimate"]:
+        intervals[f"estimate_{metric}"] = result["estimate"]
+    if result["verdict"]:
+        intervals["resampling_difference"] = result["verdict"]["difference"]
+    metrics = {name: ends["value"] for name, ends in intervals.items()}
+    metrics |= {
+        f"{name}.{end}": ends[end] for name, ends in intervals.items() for end in ("low", "high")
+    }
+    for key, scores in zip(class_keys(manifest), result["classes"].values(), strict=False):
+        kinds = (kind for kind in ("precision", "recall", "f1") if scores[kind])
+        metrics |= {f"{prefix}_class_{kind}.{key}": scores[kind]["value"] for kind in kinds}
+    if nested := result["nested"]:
+        metrics |= {
+            f"nested_{metric}.{part}": nested[manifest["metric"]][part] for part in ("mean", "std")
+        }
+    if "cut" in (rule := result["model"]["rule"]):
+        metrics["threshold"] = rule["cut"]
+    return metrics

@@ -1,0 +1,55 @@
+"""Open an MLflow store, creating a SQLite one in a way that survives a crash and a race."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock
+from mlflow import MlflowClient
+
+from rarefind.tracking.location import sqlite_file
+
+
+@dataclass(frozen=True)
+class Store:
+    uri: str
+    client: MlflowClient
+    file: Path | None  # Where it is SQLite.
+
+    def experiment_id(self, name: str) -> str:
+        """The experiment of this name. One that was deleted stays deleted."""
+        from mlflow.exceptions import MlflowException
+
+        if (found := self.client.get_experiment_by_name(name)) is None:
+            artifacts = (self.file.parent / "artifacts").as_uri() if self.file else None
+            try:
+                # The tag makes the UI open on the table of runs.
+                tags = {"mlflow.experimentKind": "custom_model_development"}
+                return self.client.create_experiment(name, artifacts, tags)
+            except MlflowException:  # Another study may have just made it.
+                if (found := self.client.get_experiment_by_name(name)) is None:
+                    raise
+        if found.lifecycle_stage != "active":
+            return self.experiment_id(f"{name} (new)")
+        return found.experiment_id
+
+
+def open_store(uri: str) -> Store:
+    if (file := sqlite_file(uri)) and not file.exists():
+        _create(file)
+    return Store(uri, MlflowClient(uri), file)
+
+
+def _create(file: Path) -> None:
+    """MLflow's migrations are not atomic, so they run on another file that is then renamed."""
+    from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{file}.lock"):
+        if not file.exists():
+            for leftover in file.parent.glob(f"{file.name}.partial*"):
+                leftover.unlink()
+            partial = file.with_name(f"{file.name}.partial")
+            SqlAlchemyStore(
+                f"sqlite:///{partial}", (file.parent / "artifacts").as_uri()
+            ).engine.dispose()
+            partial.replace(file)
