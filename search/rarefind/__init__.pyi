@@ -25,3 +25,7 @@ from .methods.smote import BorderlineSMOTE as BorderlineSMOTE
 from .model.model import Model as Model
 
 __version__: str
+from .api import batch as batch
+from .api import compare as compare
+from .methods.gan import GANOverSampler as GANOverSampler
+from .methods.one_vs_one import BoostedOneVsOneClassifier as BoostedOneVsOneClassifier

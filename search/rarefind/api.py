@@ -5,6 +5,7 @@ Each imports what it needs when called, so that light commands start quickly.
 
 import os
 import time
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -148,16 +149,61 @@ def write_report(study: PathLike) -> str:
 def sync(study: PathLike, *, tracking_uri: str | None = None) -> Result:
     """Write to MLflow whatever it lacks of a study."""
     from rarefind.tracking.location import OFF, chosen_uri
-    from rarefind.tracking.tracker import tracking
+    from rarefind.tracking.tracker import Tracker
 
     folder = StudyFolder(study)
     stored = folder.manifest()["budget"].get("tracking_uri")
     uri = chosen_uri(tracking_uri or (None if stored == OFF else stored))
     if uri == OFF:
         raise InputError("There is nothing to sync to when the tracking URI is `none`.")
-    with folder.driving(), tracking(folder, uri, patience=None):
+    with (
+        folder.driving(),
+        Tracker(uri, folder.path.parent) as tracker,
+        tracker.following(folder, patience=None),
+    ):
         pass
     result = Result(study)
     if problem := result.mlflow.get("error"):
         raise SearchError(f"MLflow at {result.mlflow['tracking_uri']} was not updated: {problem}")
     return result
+
+
+def batch(
+    source: PathLike,
+    *,
+    data: PathLike | None = None,
+    out: PathLike | None = None,
+    only: Sequence[str] | None = None,
+    progress: bool = True,
+    **settings: Any,
+) -> dict[str, Any]:
+    """Run a batch file or a shipped batch, or resume it, and compare its studies.
+
+    `data` is the folder that the file's tables are in. `settings` override the file's. A study that
+    fails has an `error` in the answer's `studies`, and does not stop the others.
+    """
+    from rarefind.config.batch import load_batch
+    from rarefind.engine.batch import run_batch
+
+    patterns = [only] if isinstance(only, str) else list(only or ())
+    loaded = load_batch(os.fspath(source), os.fspath(data) if data else None, patterns, settings)
+    return run_batch(loaded, out, show_progress=progress)
+
+
+def compare(
+    *studies: Any,
+    metric: str | None = None,
+    by: Sequence[str] | None = None,
+    out: PathLike | None = None,
+    tracking_uri: str | None = None,
+) -> dict[str, Any]:
+    """Rank methods over data sets, and write the comparison as HTML and CSV and to MLflow.
+
+    Give studies or folders of studies, or one table of scores: a row per data set, a column per
+    method. `by` compares the trials within studies, by parameters such as `resampler`.
+    """
+    from rarefind.engine.comparing import compare_any
+
+    return compare_any(
+        studies, metric, [by] if isinstance(by, str) else list(by or ()), out, tracking_uri
+    )

@@ -100,13 +100,21 @@ learners:
   knn:
     n_neighbors: {low: 1, high: 100, log: true}
     weights: [distance, uniform]
+  # For more than two classes. With a discrete base, trials share pair fits.
+  boosted_ovo:
+    base: [decision_tree, svm, random_forest, logistic_regression]
+    accuracy_threshold: {low: 0.6, high: 0.99}
+    bootstrap_size: [0.5, 1.0, 2.0, 4.0]
+    validation_share: [0.2, 0.3]
+    base.min_samples_leaf: {choices: [1, 4], when: {base: [decision_tree, random_forest]}}
+    base.n_estimators: {value: 50, when: {base: random_forest}}
+    base.C: {choices: [0.3, 3.0, 30.0], when: {base: [svm, logistic_regression]}}
 
 # Tried first, in this order. An entry that is costly for the data waits for its turn.
 portfolio:
   - {resampler: none, learner: logistic_regression, learner.C: 1.0}
   - &boosted
     resampler: class_weights
-    resampler.power: 0.5
     learner: xgboost
     learner.n_estimators: 100
     learner.learning_rate: 0.1

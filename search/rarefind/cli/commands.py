@@ -9,28 +9,43 @@ from pathlib import Path
 from typing import Any
 
 import rarefind
-from rarefind.errors import InputError
+from rarefind.errors import InputError, SearchError
 
 
 def dispatch(command: str, options: dict[str, Any], started: float) -> None:
     if "json" not in options:
         _WITHOUT_JSON[command](**options)
         return
-    as_json = options.pop("json")
+    as_json, studies = options.pop("json"), options.pop("studies", ())
     if command in ("run", "resume"):
         options["started"] = started
     with _stdout_to_stderr():
-        answer = getattr(rarefind, "search" if command == "run" else command)(**options)
-    found = answer if command == "inspect" else answer.summary
+        answer = getattr(rarefind, "search" if command == "run" else command)(*studies, **options)
+    found = answer if isinstance(answer, dict) else answer.summary
     if as_json:
         print(json.dumps(found))
-        return
+    else:
+        _print(command, found)
+    if failed := [study for study in found.get("studies", ()) if "error" in study]:
+        raise SearchError(
+            f"{len(failed)} of {len(found['studies'])} studies failed. "
+            f"The first, {failed[0]['name']}: {failed[0]['error']}"
+        )
+
+
+def _print(command: str, found: dict[str, Any]) -> None:
     from rarefind.report import terminal
 
     if command == "inspect":
         terminal.print_inspection(found)
     elif command == "sync":
         print(f"MLflow is up to date. Open it with: {terminal.ui_command(found)}")
+    elif command == "compare":
+        terminal.print_comparison(found)
+    elif command == "batch":
+        if found["comparison"]:
+            terminal.print_comparison(found["comparison"])
+        print(*found["notes"], f"Studies: {terminal.short_path(found['batch'])}", sep="\n")
     else:
         terminal.print_summary(found, with_data_notes=command == "status")
 

@@ -24,7 +24,7 @@ def main(arguments: list[str]) -> int:
         print(f"rarefind: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
     except KeyboardInterrupt:
-        resumable = arguments[0] in ("run", "resume")
+        resumable = arguments[0] in ("run", "resume", "batch")
         hint = " Finished trials are saved, and the same command continues." if resumable else ""
         print(f"rarefind: Stopped.{hint}", file=sys.stderr)
         return 128 + signal.SIGINT

@@ -17,6 +17,11 @@ COMMANDS = {
     "status": ("show a study, running or finished", "status DIR --json"),
     "predict": ("apply a study's model to a table", "predict DIR new.csv --out predictions.csv"),
     "decide": ("change a study's operating point, with no refit", "decide DIR --min-recall 0.9"),
+    "batch": (
+        "run data sets by variants by seeds on one pool of workers",
+        "batch paper-3 --data DIR",
+    ),
+    "compare": ("rank methods over data sets", "compare rarefind-runs/paper-3 --metric f1"),
     "inspect": ("show how a table is read", "inspect fraud.csv --target Class"),
     "report": ("write a study's report.html again", "report DIR"),
     "spaces": ("list the shipped search spaces, or print one", "spaces default"),
@@ -66,11 +71,12 @@ def _add_arguments(commands: dict[str, _Parser]) -> None:
         commands[name].add_argument("data", metavar="DATA", help=_DATA)
     for name in ("resume", "status", "predict", "decide", "report", "sync"):
         commands[name].add_argument("study", metavar="DIR", help="the study folder")
-    for name in ("run", "resume", "status", "decide", "inspect", "sync"):
+    for name in ("run", "resume", "status", "decide", "inspect", "sync", "batch", "compare"):
         commands[name].add_argument("--json", action="store_true", help="print one JSON object")
     for name, groups in {
         "run": settings.GROUPS,
         "resume": [settings.CallSettings],
+        "batch": [settings.CallSettings],
         "decide": [settings.GoalSettings],
         "inspect": [settings.DataSettings],
     }.items():
@@ -95,5 +101,20 @@ def _add_arguments(commands: dict[str, _Parser]) -> None:
         "study", metavar="DIR", nargs="?", help="a study, or a folder of them"
     )
     commands["ui"].add_argument("--port", type=int, default=5000, help="default 5000")
-    for name in ("sync", "ui"):
+    batch, compare = commands["batch"], commands["compare"]
+    batch.add_argument("source", metavar="BATCH", help="a YAML file, or paper-1, -2, -3 or -5")
+    batch.add_argument("--data", metavar="DIR", help="where its tables are (default: beside it)")
+    batch.add_argument("--out", metavar="DIR", help="the folder for its studies")
+    batch.add_argument(
+        "--only", metavar="NAME", action="append", help="just this data set or variant"
+    )
+    compare.add_argument(
+        "studies", metavar="DIR", nargs="+", help="studies, folders of them, or a table of scores"
+    )
+    compare.add_argument("--metric", metavar="NAME", help="default: the studies' own")
+    compare.add_argument(
+        "--by", metavar="KEY", action="append", help="compare trials, such as by resampler"
+    )
+    compare.add_argument("--out", metavar="DIR", help="where to write comparison.html and .csv")
+    for name in ("sync", "ui", "compare"):
         commands[name].add_argument("--tracking-uri", metavar="URI", help="another MLflow store")

@@ -1,5 +1,6 @@
 """Find a user's own estimator, resampler or metric by its import path."""
 
+import importlib.util
 import pkgutil
 import sys
 from collections.abc import Iterable
@@ -25,6 +26,14 @@ def load(path: str) -> Any:
         return pkgutil.resolve_name(path)
     except Exception as error:  # Importing runs the user's code, which may raise anything.
         raise InputError(f"Cannot import {path!r}: {type(error).__name__}: {error}") from error
+
+
+def require_extra(package: str, user: str) -> None:
+    if importlib.util.find_spec(package) is None:
+        raise InputError(
+            f"{user} needs {package}. Install rarefind with its `deep` extra: "
+            'pip install ".[deep]" in a checkout.'
+        )
 
 
 def path_of(thing: Any) -> str:

@@ -135,6 +135,9 @@ class GoalSettings(_Group):
     costs: CostTable | None = _setting(
         None, "FILE", "a cost matrix: a row per true class, a column per predicted class"
     )
+    rule: Literal["tuned", "plain"] = _setting(
+        "tuned", "HOW", "`tuned` (default), or `plain`: the learner's own answers, as in papers"
+    )
     cost_column: Text | None = _setting(None, "COL", "multiplies the cost of missing a rare row")
 
 
@@ -146,6 +149,8 @@ class SearchSettings(_Group):
     )
     seed: Annotated[int, Field(ge=0, lt=2**32)] = _setting(0, "N", "the random seed (default 0)")
     pruning: bool = _setting(True, "yes|no", "stop weak trials between folds (default yes)")
+    name: Text | None = _setting(None, "NAME", "what to call the data (default: its file's name)")
+    variant: Text | None = _setting(None, "NAME", "what `compare` calls this way of searching")
     study: Text | None = _setting(None, "DIR", f"the study folder (default: under {RUNS_FOLDER}/)")
 
 

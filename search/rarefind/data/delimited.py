@@ -31,8 +31,8 @@ def read_delimited(file: Path) -> pd.DataFrame:
     filled = frame != ""
     names = {i: name for i, name in enumerate(header) if name.strip() or filled.iloc[:, i].any()}
     frame = frame.iloc[:, list(names)][filled.any(axis=1)]
-    frame.columns = [name.strip() or f"Unnamed: {i}" for i, name in names.items()]
     frame = _with_plain_numbers(frame, delimiter)
+    frame.columns = [name.strip() or f"Unnamed: {i}" for i, name in names.items()]
     frame.attrs["from_text"] = True
     return frame
 

@@ -32,6 +32,11 @@ class Splits:
     def validation(self, fold: int) -> Array:
         return np.flatnonzero(self.roles[fold] == VALIDATE)
 
+    def training_counts(self, table: Table) -> Array:
+        """Folds by classes."""
+        labels = (table.labels[self.train(fold)] for fold in range(len(self)))
+        return np.array([np.bincount(own, minlength=len(table.classes)) for own in labels])
+
     @cached_property
     def scored(self) -> Array:
         """The rows that get an out-of-fold score."""

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rarefind.arrays import Array
+from rarefind.decision.goal import Goal
 from rarefind.decision.truth import Truth
 
 _LEAST_SLOPE = 0.01  # Scores that are mere noise must not have their order reversed.
@@ -23,6 +24,12 @@ class Calibration:
 
     def probabilities(self, scores: Array) -> Array:
         return _softmax(np.ascontiguousarray(scores.T, float), self.slope, self.biases)[0].T
+
+
+def calibration_for(goal: Goal, scores: Array, truth: Truth) -> Calibration:
+    return (
+        fit_calibration(scores, truth) if goal.tuned else Calibration(1.0, np.zeros(goal.classes))
+    )
 
 
 def fit_calibration(scores: Array, truth: Truth) -> Calibration:

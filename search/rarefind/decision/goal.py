@@ -42,6 +42,7 @@ class Goal:
     confidence: float = 0.9
     costs: Costs | None = None
     custom: CustomMetric | None = None
+    tuned: bool = True  # If not, scores are neither calibrated nor given a tuned rule.
 
     @property
     def positive(self) -> int | None:

@@ -119,6 +119,12 @@ class _Doubted(Measures):
                 cost = cost + self._extra @ typical
         self.counts = Counts(hits, predicted, counts.actual + self._extra, cost)
 
+    def summed_loss(self, name: str) -> Array:
+        worst = np.zeros(self.goal.classes)
+        if not self._hopeful:
+            np.maximum.at(worst, self.truth.labels, self.losses(name))
+        return self._drawn.summed_loss(name) + self._extra @ worst
+
     def ranks(self, label: int) -> Ranks:
         ranks = self._drawn.ranks(label)
         own, others = ranks.own.copy(), ranks.others

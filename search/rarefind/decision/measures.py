@@ -79,16 +79,18 @@ class Measures:
                 return self.ranks(goal.positive).metric(name)
             present = self.counts.actual > 0
             return share((self.per_class(name) * present).sum(axis=-1), present.sum(axis=-1))
-        losses = self.truth.weighted(self._losses(name))
-        summed = (self.draws or total)(np.zeros(len(losses), int), 1, losses)[..., 0]
-        return share(summed, self.counts.rows)
+        return share(self.summed_loss(name), self.counts.rows)
+
+    def summed_loss(self, name: str) -> Array:
+        losses = self.truth.weighted(self.losses(name))
+        return (self.draws or total)(np.zeros(len(losses), int), 1, losses)[..., 0]
 
     def per_class(self, kind: str) -> Array:
         if kind not in RANKING:
             return self.counts.per_class(kind)
         return np.stack([self.ranks(k).metric(kind) for k in range(self.goal.classes)], axis=-1)
 
-    def _losses(self, name: str) -> Array:
+    def losses(self, name: str) -> Array:
         given = self.probabilities.astype(float)
         right = given[np.arange(len(given)), self.truth.labels]
         if name == "log_loss":

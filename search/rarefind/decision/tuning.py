@@ -55,6 +55,8 @@ def shortfall(goal: Goal, truth: Truth, decisions: Array) -> float:
 
 def _free_rule(goal: Goal, truth: Truth, probabilities: Array) -> Rule:
     positive = goal.positive
+    if not goal.tuned:
+        return OffsetRule(np.zeros(goal.classes)) if positive is None else CutRule(positive, 0.5)
     if goal.rule_metric == "cost" and (costs := goal.costs):
         # Bayes's rule: on calibrated probabilities there is nothing to tune.
         if positive is None:

@@ -13,7 +13,7 @@ from rarefind.record.arrays import load_arrays
 from rarefind.record.folder import StudyFolder
 from rarefind.record.study import Study
 from rarefind.tracking.location import chosen_uri
-from rarefind.tracking.tracker import tracking
+from rarefind.tracking.tracker import Tracker
 
 
 def decide(folder: StudyFolder, given: dict[str, Any], restore: int | None) -> None:
@@ -26,7 +26,7 @@ def decide(folder: StudyFolder, given: dict[str, Any], restore: int | None) -> N
             _new_point(study, given) if restore is None else _earlier_point(history, restore, given)
         )
         study.goal_at(point)  # Refuses bad names before anything starts.
-        with tracking(folder, uri):
+        with Tracker(uri, folder.path.parent) as tracker, tracker.following(folder):
             members = load_model(folder.model_file).members
             conclusion = conclude(study, point, members, **load_arrays(folder.outputs_file))
             write_json(folder.decisions_file, [*history, _entry(point, conclusion.result)])

@@ -22,19 +22,19 @@ from rarefind.report.html import write_report
 _FIXED_SECONDS = 0.8
 
 
-def deliver(
-    study: Study, search: Search, members: list[Member], out_of_fold: Array, notes: list[str]
-) -> None:
+def deliver(study: Study, search: Search, members: list[Member], out_of_fold: Array) -> None:
     on_holdout = mean_probabilities(members, study.table.values[study.splits.holdout])
     conclusion = conclude(study, study.operating_point(), members, out_of_fold, on_holdout)
+    tried = len(search.trials)
+    ran_out = search.is_exhausted and tried < (study.manifest["budget"]["trials"] or 0)
     overall = {
-        "trials": len(search.trials),
+        "trials": tried,
         "budget": study.manifest["budget"],
         "verdict": findings.resampling_verdict(study, search.trials),
         "estimate": findings.estimate_without_holdout(study, search.trials),
         "nested": findings.nested_estimate(study),
         "importance": column_importance(study.problem, members),
-        "notes": notes,
+        "notes": [f"The space has only {tried} settings for this data. All were tried."] * ran_out,
     }
     study.folder.result_file.unlink(missing_ok=True)
     save_arrays(study.folder.outputs_file, out_of_fold=out_of_fold, on_holdout=on_holdout)

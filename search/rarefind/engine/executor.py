@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
 from rarefind.engine.resources import threads_per_worker
-from rarefind.evaluation.workspace import Attempt, Problem, Task, Workspace
+from rarefind.evaluation.workspace import Attempt, Machine, Problem, Task, Workspace
 
 
 @dataclass(frozen=True)
@@ -22,9 +22,6 @@ class Outcome:
 
 class Executor(Protocol):
     workers: int
-
-    def load(self, problem: Problem) -> None:
-        """Give every worker this study's data."""
 
     def has_room(self) -> bool: ...
 
@@ -44,12 +41,10 @@ class Executor(Protocol):
 class InProcess:
     workers = 1
 
-    def __init__(self) -> None:
-        self._waiting: tuple[Task, float] | None = None
-
-    def load(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem) -> None:
         threads = threads_per_worker(problem.table.values.size, workers=1)
-        self._workspace = Workspace(problem, threads=threads, may_use_gpu=True)
+        self._workspace = Workspace(problem, Machine(threads=threads, may_use_gpu=True))
+        self._waiting: tuple[Task, float] | None = None
 
     def has_room(self) -> bool:
         return self._waiting is None

@@ -32,6 +32,10 @@ def narrowed(space: Space, fold_counts: Array) -> Space:
             idle[name] = resamplers.pop(name)
     rows = {"n_neighbors": (1.0, float(fold_counts.sum(axis=1).min()))}
     learners = {name: _within(option, rows) for name, option in space.learners.items()}
+    if fold_counts.shape[1] == 2:  # One pair is just its base learner.
+        learners = {
+            k: v for k, v in learners.items() if k != "boosted_ovo" or space.grid
+        } or learners
     return replace(space, resamplers=resamplers or idle, learners=learners)
 
 

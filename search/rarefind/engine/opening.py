@@ -41,6 +41,7 @@ def _create(folder: StudyFolder, plan: Plan, splits: Splits, settings: Settings)
         "identity": plan.identity(),
         "budget": {},
         "space": plan.space.written(),
+        "space_name": _space_name(plan),
         "import_roots": plan.import_roots,
         "plugin_files": plugins.local_sources(
             (learner.plugin for learner in plan.space.learners.values()), plan.import_roots
@@ -54,6 +55,12 @@ def _create(folder: StudyFolder, plan: Plan, splits: Splits, settings: Settings)
         "table": save_table(folder, plan.table, splits),
     }
     write_json(folder.manifest_file, manifest)
+
+
+def _space_name(plan: Plan) -> str:
+    if isinstance(plan.settings.space, str):
+        return Path(plan.settings.space).stem
+    return f"custom-{hashlib.sha256(json.dumps(plan.space.written()).encode()).hexdigest()[:4]}"
 
 
 def require_same_study(folder: StudyFolder, plan: Plan) -> None:

@@ -3,6 +3,8 @@
 import hashlib
 import json
 import os
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,12 +21,14 @@ from rarefind.data.sources import read_frame, with_target
 from rarefind.data.splits import Splits, Splitter
 from rarefind.data.table import Table, build_table
 from rarefind.decision.goal import Goal
+from rarefind.errors import listed
 from rarefind.evaluation.goals import build_goal
 from rarefind.evaluation.space_check import check_space
+from rarefind.methods.catalog import FEWEST_ROWS_FOR_A_GAN
 from rarefind.record.folder import StudyFolder
 
 # Where things are, and how much to spend: neither makes a study a different study.
-_NOT_IDENTITY = {*CallSettings.model_fields, "data", "test", "study", "target"}
+_NOT_IDENTITY = {*CallSettings.model_fields, "data", "test", "study", "target", "name", "variant"}
 
 
 @dataclass(frozen=True)
@@ -56,7 +60,7 @@ class Plan:
             return StudyFolder(self.settings.study)
         content = json.dumps([self.identity(), self.table.fingerprints()], sort_keys=True)
         digest = hashlib.sha256(content.encode()).hexdigest()[:6]
-        return StudyFolder(Path(RUNS_FOLDER) / f"{self.name}-{digest}")
+        return StudyFolder(Path(RUNS_FOLDER) / re.sub(r"[^\w+-]", "_", f"{self.name}-{digest}"))
 
 
 def inspect_data(data: Any, y: Any, given: dict[str, Any]) -> dict[str, Any]:
@@ -95,31 +99,41 @@ def _gather(data: Any, given: dict[str, Any]) -> tuple[Settings, Any, Any, list[
     return validated(Settings, given | named), data, test, roots
 
 
-def plan_study(data: Any, y: Any, given: dict[str, Any]) -> Plan:
-    settings, data, test, roots = _gather(data, given)
-    if isinstance(settings.costs, str):
-        settings = settings.model_copy(update={"costs": read_costs(settings.costs)})
-    if isinstance(settings.space, str) and not _is_shipped(settings.space):
-        roots.append(Path(settings.space).expanduser().resolve().parent)
+def checked_space(source: Any, roots: list[Path]) -> tuple[Space, list[str]]:
+    """The space, and the folders in which its plug-ins are looked for."""
+    if isinstance(source, str) and not _is_shipped(source):
+        roots = [*roots, Path(source).expanduser().resolve().parent]
     import_roots = list(dict.fromkeys(map(str, roots)))
     plugins.add_import_roots(import_roots)
-    space = load_space(settings.space)
-    if not _is_shipped(settings.space):
+    space = load_space(source)
+    if source != "default":  # Checking loads every library, which the usual run need not wait for.
         check_space(space)
+    return space, import_roots
 
+
+def plan_study(data: Any, y: Any, given: dict[str, Any], *, roots: Sequence[Path] = ()) -> Plan:
+    settings, data, test, own_roots = _gather(data, given)
+    if isinstance(settings.costs, str):
+        settings = settings.model_copy(update={"costs": read_costs(settings.costs)})
+    space, import_roots = checked_space(settings.space, [*own_roots, *roots])
     table, notes = read_table(data, y, test, settings)
     goal = build_goal(settings, settings.positive, table)
     splitter = Splitter(table, settings, settings.seed)
     splits = splitter.main()
     return Plan(
         settings=settings.model_copy(update={"target": table.target}),
-        name=Path(settings.data.rpartition(":")[2]).stem if settings.data else "table",
+        name=settings.name or Path((settings.data or "table").rpartition(":")[2]).stem,
         table=table,
         splits=splits,
         outer=splitter.outer(splits, settings.nested) if settings.nested else [],
         goal=goal,
         space=space,
-        notes=[*notes, *warnings_about(table), *splitter.notes],
+        notes=[
+            *notes,
+            *warnings_about(table),
+            *splitter.notes,
+            *_too_small_for_a_gan(space, table, splits),
+        ],
         import_roots=import_roots,
     )
 
@@ -133,6 +147,17 @@ def read_table(data: Any, y: Any, test: Any, settings: Settings) -> tuple[Table,
     elif test is not None:
         tested = read_frame(test)
     return build_table(frame, settings, test=tested, cost_column=settings.cost_column)
+
+
+def _too_small_for_a_gan(space: Space, table: Table, splits: Splits) -> Iterator[str]:
+    fewest = splits.training_counts(table).min(axis=0)
+    small = [
+        label
+        for label, rows in zip(table.classes, fewest, strict=True)
+        if rows < FEWEST_ROWS_FOR_A_GAN
+    ]
+    if small and "gan" in space.resamplers:
+        yield f"Too few rows for a GAN, so `gan` trials grow them with SMOTE: {listed(small)}."
 
 
 def _is_shipped(space: Any) -> bool:

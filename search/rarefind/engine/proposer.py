@@ -30,12 +30,7 @@ class Proposer:
 
     def __init__(self, problem: Problem) -> None:
         table, splits = problem.table, problem.splits
-        counts = np.array(
-            [
-                np.bincount(table.labels[splits.train(fold)], minlength=len(table.classes))
-                for fold in range(len(splits))
-            ]
-        )
+        counts = splits.training_counts(table)
         self.space = narrowed(problem.toolkit.space, counts)
         self.sampler = Sampler(self.space, problem.goal.sign)
         self._seed, self._folds, self._counts = problem.seed, len(splits), counts.max(axis=0)
@@ -80,16 +75,21 @@ class Proposer:
         return float(seconds * self._folds)
 
     def _starting_points(self) -> Iterator[Params]:
-        """The space's portfolio, then what it lacks of the two baselines and of the plug-ins."""
+        """The space's portfolio, then what it lacks of the baselines, the GAN and plug-ins."""
         wishes = list(self.space.portfolio)
         wishes += [
             {role: name}
             for role in ("learner", "resampler")
             for name, option in self.space.options(role).items()
-            if (option.plugin or name in ("none", "class_weights") or not self.space.portfolio)
+            if (
+                option.plugin
+                or name in ("none", "class_weights", "gan")
+                or not self.space.portfolio
+            )
             and all(wish.get(role) != name for wish in wishes)
         ]
-        for params in (points.closest(self.space, wish) for wish in wishes):
+        offered = (wish for wish in wishes if wish.get("learner") in (None, *self.space.learners))
+        for params in (points.closest(self.space, wish) for wish in offered):
             if not points.is_pointless(self.space, params["resampler"], params["learner"]):
                 yield params
 

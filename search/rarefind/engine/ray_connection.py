@@ -26,7 +26,7 @@ _CONNECT_SECONDS = 5
 
 
 @contextmanager
-def embedded_ray(workers: int, meanwhile: Callable[[], None]) -> Iterator[None]:
+def embedded_ray(workers: int, meanwhile: Callable[[], object]) -> Iterator[None]:
     """Start a head, and do other work until it is up."""
     if "ray" in sys.modules and sys.modules["ray"].is_initialized():
         raise InputError(

@@ -10,6 +10,7 @@ import numpy as np
 from rarefind.engine.proposer import Proposal
 from rarefind.evaluation.fold import FoldScores, FoldTask
 from rarefind.evaluation.scoring import ScoreTask
+from rarefind.evaluation.training_rows import SharedTask
 
 
 @dataclass
@@ -22,10 +23,14 @@ class RunningTrial:
     seconds: Counter[str] = field(default_factory=Counter)
     spent: float = 0.0
     lost_workers: int = 0
-    ready: list[FoldTask | ScoreTask] = field(init=False)  # Tasks that no worker has yet.
+    needs: str | None = None  # A shared stage that its folds are waiting for.
+    is_making: bool = False  # Whether it is this trial that runs that stage.
+    ready: list[FoldTask | ScoreTask | SharedTask] = field(default_factory=list)  # Not yet sent.
 
-    def __post_init__(self) -> None:
-        self.ready = [FoldTask(self.plan.proposal, f, self.plan.params) for f in range(self.folds)]
+    def start_folds(self, shared: list[Any] | None = None) -> None:
+        self.needs, plan = None, self.plan
+        parts = enumerate(shared or [None] * self.folds)
+        self.ready = [FoldTask(plan.proposal, fold, plan.params, part) for fold, part in parts]
 
     @property
     def glances(self) -> list[float]:
@@ -47,7 +52,16 @@ class RunningTrial:
             for name in ("rows_before", "rows_after")
             if results
         }
+        diagnostics: dict[str, list[float]] = {}
+        for name in dict.fromkeys(name for result in results for name in result.diagnostics):
+            known = [
+                r.diagnostics[name]
+                for r in results
+                if np.isfinite(r.diagnostics.get(name, np.nan)).all()
+            ]
+            diagnostics |= {name: np.mean(known, axis=0).round(5).tolist()} if known else {}
         return sizes | {
+            "diagnostics": diagnostics,
             "proposal": self.plan.proposal,
             "params": self.plan.params,
             "started": self.started,

@@ -13,10 +13,12 @@ from rarefind.engine.executor import Executor, Outcome
 from rarefind.engine.proposer import Proposal, Proposer
 from rarefind.engine.pruning import Pruner
 from rarefind.engine.running_trial import RunningTrial
+from rarefind.engine.shared_stages import SharedStages
 from rarefind.errors import SearchError
 from rarefind.evaluation.fold import FoldTask
 from rarefind.evaluation.scoring import ScoreTask
 from rarefind.evaluation.toolkit import is_resampled
+from rarefind.evaluation.training_rows import SharedTask, shared_key
 from rarefind.evaluation.workspace import Problem
 from rarefind.files import read_json, write_json
 from rarefind.record.arrays import save_arrays
@@ -25,6 +27,7 @@ from rarefind.record.journal import Journal
 from rarefind.record.trial import State, Trial
 
 _FAILURES_BEFORE_GIVING_UP = 25
+_OPEN_TRIALS_PER_WORKER = 8
 _WORKERS_A_TRIAL_MAY_LOSE = 1  # A node can be taken away through no fault of the trial.
 
 
@@ -37,6 +40,7 @@ class Search:
         self._proposer = Proposer(problem)
         self._pruner = Pruner(len(problem.splits), problem.goal.sign)
         self._running: dict[int, RunningTrial] = {}
+        self._shared = SharedStages()
         self.contenders = Contenders(problem.goal.sign, len(self._proposer.space.learners))
         self.trials: list[Trial] = []
         self.states: Counter[str] = Counter()
@@ -66,7 +70,7 @@ class Search:
             left = deadline() - time.monotonic() if self.states["complete"] else math.inf
             if left <= 0:
                 break
-            while executor.has_room() and (trial := self._next_to_work_on()):
+            while executor.has_room() and (trial := self._next_to_work_on(executor.workers)):
                 allowed = self._call.trial_time - trial.spent
                 executor.submit(trial.ready.pop(0), seconds=min(allowed, left))
             for outcome in executor.collect(timeout=min(left, 0.2)):
@@ -79,17 +83,23 @@ class Search:
                 break
         executor.abandon()
         self._running.clear()
+
+    def require_a_complete_trial(self) -> None:
         if not self.states["complete"]:
             error, times = Counter(trial.error for trial in self.trials).most_common(1)[0]
             raise SearchError(
                 f"All {len(self.trials)} trials failed, {times} of them with: {error}"
             )
 
-    def _next_to_work_on(self) -> RunningTrial | None:
+    def _next_to_work_on(self, workers: int) -> RunningTrial | None:
         """The oldest trial goes first, but folds that pruning may save wait for other work."""
-        waiting = [trial for trial in self._running.values() if trial.ready]
-        due = next((trial for trial in waiting if not self._awaits_pruning(trial)), None)
-        return due or self._open() or next(iter(waiting), None)
+        while True:
+            self._shared.release(self._running.values())
+            waiting = [trial for trial in self._running.values() if trial.ready]
+            if due := next((trial for trial in waiting if not self._awaits_pruning(trial)), None):
+                return due
+            if len(self._running) >= _OPEN_TRIALS_PER_WORKER * workers or not self._open():
+                return next(iter(waiting), None)
 
     def _awaits_pruning(self, trial: RunningTrial) -> bool:
         task, gate = trial.ready[0], self._pruner.first_check
@@ -103,16 +113,22 @@ class Search:
         if plan is None:
             self.is_exhausted = True
             return None
-        self._running[plan.proposal] = RunningTrial(plan, len(self._problem.splits))
-        plans = [*(trial.plan for trial in self._running.values()), *self._interrupted]
+        trial = RunningTrial(
+            plan, len(self._problem.splits), needs=shared_key(self._problem, plan.params)
+        )
+        self._running[plan.proposal] = trial
+        if not trial.needs:
+            trial.start_folds()
+        plans = [*(each.plan for each in self._running.values()), *self._interrupted]
         write_json(self._folder.pending_file, [vars(plan) for plan in plans])
-        return self._running[plan.proposal]
+        return trial
 
     def _receive(self, outcome: Outcome) -> None:
         task, attempt = outcome.task, outcome.attempt
         if not (trial := self._running.get(task.proposal)):
             return  # A straggler from a trial that was pruned or has failed.
         trial.spent += attempt.seconds
+        trial.seconds.update(attempt.stages or {})
         trial.lost_workers += outcome.mishap == "lost"
         if trial.spent >= self._call.trial_time:
             limit = f"The trial ran past its time limit of {self._call.trial_time:g} s."
@@ -121,14 +137,14 @@ class Search:
             trial.ready.insert(0, task)
         elif attempt.error:
             self._finish(trial, "failed", error=attempt.error, traceback=attempt.traceback)
+        elif isinstance(task, SharedTask):
+            self._shared.keep(trial.needs, attempt.value)
         elif isinstance(task, ScoreTask):
             scores = attempt.value
-            trial.seconds.update(scores.seconds)
             file = self._folder.scores_file(len(self.trials))
             save_arrays(file, probabilities=scores.probabilities, decisions=scores.decisions)
             self._finish(trial, "complete", **scores.findings)
         else:
-            trial.seconds.update(attempt.value.seconds)
             trial.add(task.fold, attempt.value, outcome.handle)
             if self._prune and trial.plan.prunable and self._pruner.should_stop(trial.glances):
                 self._finish(trial, "pruned")

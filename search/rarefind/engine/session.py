@@ -1,11 +1,12 @@
-"""One call of `run` or `resume`: from a stored study to a delivered model, within the budget."""
+"""One call of `run`, `resume` or `batch`: its workers and tracking, and each study's budget."""
 
 import math
 import time
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Self
 
 import optuna
 from optuna.exceptions import ExperimentalWarning
@@ -18,17 +19,14 @@ from rarefind.engine.planning import Plan
 from rarefind.engine.search import Search
 from rarefind.engine.workers import Workers
 from rarefind.record.folder import StudyFolder
+from rarefind.record.journal import Journal
 from rarefind.record.study import Study
+from rarefind.record.summary import is_finished
 from rarefind.report.progress import Progress, Snapshot
-from rarefind.tracking.location import OFF, chosen_uri
-from rarefind.tracking.tracker import CLOSING_SECONDS, tracking
+from rarefind.tracking.location import chosen_uri
+from rarefind.tracking.tracker import Tracker
 
-
-@dataclass(frozen=True)
-class _Call:
-    settings: CallSettings
-    end: float  # On the monotonic clock.
-    progress: Progress
+_WORKER_RESTART_SECONDS = 2.0
 
 
 def run_study(
@@ -40,75 +38,98 @@ def run_study(
     show_progress: bool,
 ) -> None:
     """Create the planned study or resume the stored one, search, and deliver."""
-    folder.require_usable()
-    settings = opening.call_settings(folder, given)
-    uri = chosen_uri(settings.tracking_uri)
-    settings = settings.model_copy(update={"tracking_uri": uri})
-    with folder.driving(), _quiet_optuna():
-        if plan is None:
-            opening.require_unchanged_files(folder)
-        elif folder.exists():
-            opening.require_same_study(folder, plan)
-        else:
-            opening.create(folder, plan)
-        folders = folder.with_outer()
-        for each in folders:
-            opening.remember(each, settings)
-        with (
-            Progress(folder, visible=show_progress) as progress,
-            tracking(folder, uri),
-            Workers(settings) as workers,
-        ):
-            call = _Call(settings, started + (settings.time or math.inf), progress)
-            for index, each in enumerate(folders):
-                now = time.monotonic()
-                left = call.end - now - (0 if uri == OFF else CLOSING_SECONDS)
-                end = now + left / (len(folders) - index)
-                _search_and_deliver(Study(each), workers, call, end, is_last=each is folder)
+    with (
+        Session(opening.call_settings(folder, given), folder.path.parent, alone=True) as session,
+        session.opened(folder, plan, given) as call,
+        Progress(folder, visible=show_progress) as progress,
+    ):
+        session.work(folder, call, progress.update, started=started)
 
 
-@contextmanager
-def _quiet_optuna() -> Iterator[None]:
-    verbosity = optuna.logging.get_verbosity()
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
-    try:
-        with warnings.catch_warnings(action="ignore", category=ExperimentalWarning):
-            yield
-    finally:
-        optuna.logging.set_verbosity(verbosity)
+class Session(ExitStack):
+    def __init__(self, resources: CallSettings, store_folder: Path, *, alone: bool = False) -> None:
+        super().__init__()
+        self._uri, self._alone = chosen_uri(resources.tracking_uri), alone
+        self.tracker = Tracker(self._uri, store_folder)
+        self.workers = Workers(resources, alone=alone)
+
+    def __enter__(self) -> Self:
+        self.callback(optuna.logging.set_verbosity, optuna.logging.get_verbosity())
+        optuna.logging.set_verbosity(optuna.logging.ERROR)
+        self.enter_context(warnings.catch_warnings(action="ignore", category=ExperimentalWarning))
+        self.enter_context(self.tracker)
+        self.enter_context(self.workers)
+        return self
+
+    @contextmanager
+    def opened(
+        self, folder: StudyFolder, plan: Plan | None, given: CallSettings
+    ) -> Iterator[CallSettings]:
+        """Hold the study's lock, and keep MLflow following it."""
+        folder.require_usable()
+        call = opening.call_settings(folder, given).model_copy(update={"tracking_uri": self._uri})
+        with folder.driving():
+            if plan is None:
+                opening.require_unchanged_files(folder)
+            elif folder.exists():
+                opening.require_same_study(folder, plan)
+            else:
+                opening.create(folder, plan)
+            for each in folder.with_outer():
+                opening.remember(each, call)
+            with self.tracker.following(folder):
+                yield call
+
+    def work(
+        self,
+        folder: StudyFolder,
+        call: CallSettings,
+        show: Callable[[Snapshot], None],
+        *,
+        started: float,
+    ) -> None:
+        end, folders = started + (call.time or math.inf), folder.with_outer()
+        for index, each in enumerate(folders):
+            now = time.monotonic()
+            own_end = now + (end - self.tracker.closing_seconds - now) / (len(folders) - index)
+            prefix = "" if each is folder else f"outer fold {index + 1}: "
+
+            def report(doing: str, search: Search, prefix: str = prefix) -> None:
+                best = next(iter(search.contenders.trials), None)
+                show(Snapshot(prefix + doing, search.states, search.target, best, end))
+
+            self._search_and_deliver(Study(each), call, own_end, report, is_last=each is folder)
+
+    def _search_and_deliver(
+        self,
+        study: Study,
+        call: CallSettings,
+        end: float,
+        report: Callable[[str, Search], None],
+        *,
+        is_last: bool,
+    ) -> None:
+        search = Search(study.folder, study.problem, call, prune=study.settings.pruning)
+        assembly = Assembly(study, search.contenders, call.ensemble)
+        with self.workers.for_study(study) as executor:
+            if not search.is_done:
+                report("starting workers", search)
+                refits = assembly.refit_seconds() / executor().workers
+                # Workers that are busy at the deadline are killed, and a refit needs them back.
+                end -= refits + _WORKER_RESTART_SECONDS * bool(refits and call.workers != 0)
+                search.run(
+                    executor(),
+                    deadline=lambda: end - delivery_seconds(study, search, call.ensemble),
+                    tick=lambda: report("searching", search),
+                )
+            search.require_a_complete_trial()
+            report("building the model", search)
+            members, out_of_fold = assembly.members(executor, hurried=not search.is_done)
+        if is_last and self._alone:
+            self.workers.close()
+        deliver(study, search, members, out_of_fold)
 
 
-def _search_and_deliver(
-    study: Study, workers: Workers, call: _Call, end: float, *, is_last: bool
-) -> None:
-    settings, most = call.settings, call.settings.ensemble
-    search = Search(study.folder, study.problem, settings, prune=study.settings.pruning)
-    assembly = Assembly(study, search.contenders, most)
-
-    def show(doing: str = "searching") -> None:
-        best = next(iter(search.contenders.trials), None)
-        doing = doing if is_last else f"outer fold {study.folder.path.name}: {doing}"
-        call.progress.update(Snapshot(doing, search.states, search.target, best, call.end))
-
-    if not search.is_done:
-        show("starting workers")
-        executor = workers.for_study(study)
-
-        def deadline() -> float:
-            refits = assembly.refit_seconds()
-            restart = 2.0 * bool(refits and settings.workers != 0)
-            return end - delivery_seconds(study, search, most) - refits / executor.workers - restart
-
-        search.run(executor, deadline, show)
-    show("building the model")
-    members, out_of_fold = assembly.members(
-        lambda: workers.for_study(study), hurried=not search.is_done
-    )
-    if is_last:
-        workers.close()
-    notes = []
-    if search.is_exhausted and math.isfinite(search.target) and len(search.trials) < search.target:
-        notes.append(
-            f"The space has only {len(search.trials)} settings for this data. All were tried."
-        )
-    deliver(study, search, members, out_of_fold, notes)
+def needs_work(folder: StudyFolder) -> bool:
+    trials = len(Journal(folder.journal_file).trials())
+    return not is_finished(folder.manifest(), folder.result(), trials)

@@ -1,9 +1,13 @@
 """The workers of one call, started only if there turns out to be work for them."""
 
+import functools
 import importlib
-import os
 import sys
-from contextlib import ExitStack
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rarefind.config.settings import CallSettings
 from rarefind.engine.executor import Executor, InProcess
@@ -11,40 +15,57 @@ from rarefind.engine.ray_connection import embedded_ray, given_ray
 from rarefind.engine.resources import local_workers, threads_per_worker
 from rarefind.record.study import Study
 
+if TYPE_CHECKING:
+    from rarefind.engine.ray_pool import RayPool
+
 
 class Workers(ExitStack):
-    def __init__(self, call: CallSettings) -> None:
+    def __init__(self, call: CallSettings, *, alone: bool) -> None:
         super().__init__()
-        self._call = call
-        self._executor: Executor | None = None
-        self._loaded: Study | None = None
+        self._call, self._alone = call, alone
+        self._pool: RayPool | None = None
+        self._starting = threading.Lock()
+        self.interrupted = threading.Event()  # Stops studies in other threads, as Ctrl-C would.
 
-    def for_study(self, study: Study) -> Executor:
-        self._executor = self._executor or self._start(study)
-        if study is not self._loaded:
-            self._executor.load(study.problem)
-            self._loaded = study
-        return self._executor
+    @contextmanager
+    def for_study(self, study: Study) -> Iterator[Callable[[], Executor]]:
+        """A function that gives the study its executor on first use."""
+        with ExitStack() as stack:
 
-    def _start(self, study: Study) -> Executor:
+            @functools.cache
+            def executor() -> Executor:
+                if self._call.workers == 0:
+                    return InProcess(study.problem)
+                with self._starting:
+                    self._pool = self._pool or self._start(study)
+                return stack.enter_context(
+                    self._pool.lease(study.problem, study.manifest["import_roots"])
+                )
+
+            yield executor
+
+    def wait_for_a_turn(self, study: Study) -> None:
+        with self.for_study(study) as executor:
+            while self._call.workers != 0 and not executor().has_room():
+                executor().collect(timeout=0.1)
+
+    def _start(self, study: Study) -> "RayPool":
         workers, cells = self._call.workers, study.table.values.size
-        if workers == 0:
-            return InProcess()
         if self._call.address:
             self.enter_context(given_ray(self._call.address))
-            threads, roots, variables = 1, study.manifest["import_roots"], {}
+            threads, roots, variables = 1, [], {}
         else:
-            tasks = (self._call.trials or sys.maxsize) * len(study.splits)
+            tasks = ((self._alone and self._call.trials) or sys.maxsize) * len(study.splits)
             workers = workers or min(local_workers(cells), tasks)
-            self.enter_context(embedded_ray(workers, meanwhile=_import_what_delivery_needs))
+            # The driver will need XGBoost and scikit-learn to score the holdout.
+            self.enter_context(
+                embedded_ray(workers, meanwhile=lambda: importlib.import_module("xgboost"))
+            )
             threads, roots = threads_per_worker(cells, workers=workers), sys.path
-            variables = {"HOME": os.environ.get("HOME", "")}
-        from rarefind.engine.ray_executor import RayExecutor, WorkerSetup
+            variables = {"HOME": str(Path.home())}
+        from rarefind.engine.ray_pool import RayPool
+        from rarefind.engine.ray_worker import WorkerSetup
 
-        executor = RayExecutor(workers, WorkerSetup(threads, roots, variables))
-        self.callback(executor.close)
-        return executor
-
-
-def _import_what_delivery_needs() -> None:
-    importlib.import_module("xgboost")
+        pool = RayPool(workers, WorkerSetup(threads, roots, variables), self.interrupted)
+        self.callback(pool.close)
+        return pool

@@ -1,11 +1,10 @@
 """Keep the results of costly stages, within a bound on memory."""
 
+import pickle
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from dataclasses import fields, is_dataclass
 from typing import Any
-
-from rarefind.arrays import Memo
 
 
 class StageCache:
@@ -24,10 +23,6 @@ class StageCache:
             self.bytes -= self._entries.popitem(last=False)[1][1]
         return value
 
-    def under(self, prefix: Hashable) -> Memo:
-        """A view for a stage that knows only its own part of the key."""
-        return lambda key, make: self((prefix, key), make)
-
 
 def _size(value: Any) -> int:
     if is_dataclass(value):
@@ -36,4 +31,6 @@ def _size(value: Any) -> int:
         return sum(map(_size, value))
     if hasattr(value, "num_row"):  # XGBoost's matrix, which training adds buffers to.
         return value.num_row() * (3 * value.num_col() + 16)
+    if hasattr(value, "fit"):
+        return len(pickle.dumps(value))
     return getattr(value, "nbytes", 0) + 100

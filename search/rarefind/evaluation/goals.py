@@ -40,7 +40,10 @@ def build_goal(settings: GoalSettings, positive: str | None, table: Table) -> Go
         limits=tuple(_limits(settings, table, common)),
         confidence=settings.confidence,
         costs=costs,
+        tuned=settings.rule == "tuned",
     )
+    if goal.limits and not goal.tuned:
+        raise InputError("Limits need a tuned rule, so they cannot go with `rule: plain`.")
     if not judges_decisions(goal.metric) and goal.metric not in REPORTED:
         if not plugins.is_import_path(goal.metric):
             raise unknown("metric", goal.metric, _METRICS)
@@ -56,7 +59,7 @@ def truth_of(table: Table) -> Truth:
 
 
 def _require_a_trade_off(goal: Goal) -> None:
-    if goal.positive is None:
+    if goal.positive is None or not goal.tuned:
         return
     pushes_to_flag = [
         (limit.kind, limit.label) in (("recall", goal.positive), ("precision", goal.common))

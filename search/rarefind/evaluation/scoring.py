@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from rarefind.arrays import Array
-from rarefind.decision.calibration import fit_calibration
+from rarefind.decision.calibration import calibration_for
 from rarefind.decision.ensemble import TiltedLoss
 from rarefind.decision.measures import Measures, reported_metrics
 from rarefind.decision.rule import rule_to_json
@@ -19,7 +19,6 @@ class TrialScores:
     probabilities: Array
     decisions: Array  # Cross-fitted.
     findings: dict[str, Any]  # Fields of the trial's record.
-    seconds: dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ class ScoreTask:
         with workspace.stage("rule"):
             validated = np.concatenate([splits.validation(fold) for fold in range(len(splits))])
             rows, scores = np.searchsorted(splits.scored, validated), np.concatenate(self.scores)
-            calibration = fit_calibration(scores, truth.take(rows))
+            calibration = calibration_for(goal, scores, truth.take(rows))
             # Each row has one score per round of folds; they are averaged, as the model will.
             by_row = calibration.probabilities(scores)[np.argsort(rows, kind="stable")]
             probabilities = (
@@ -57,6 +56,4 @@ class ScoreTask:
                 "rule": {key: part for key, part in rule_to_json(rule).items() if key != "costs"},
                 "calibration": {"slope": calibration.slope, "biases": calibration.biases.tolist()},
             }
-        return TrialScores(
-            probabilities, decisions.astype(np.int16), findings, workspace.seconds
-        ), None
+        return TrialScores(probabilities, decisions.astype(np.int16), findings), None

@@ -1,15 +1,18 @@
 """Refuse a space whose names or values no estimator would accept."""
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
+from rarefind.config import plugins
 from rarefind.config.parameter import Parameter
-from rarefind.config.space import Component, Space
+from rarefind.config.space import Space
 from rarefind.errors import InputError, unknown
-from rarefind.evaluation.toolkit import ROLES, Toolkit, describe
+from rarefind.evaluation.toolkit import DEFAULT_BASE, ROLES, Toolkit, base_method, describe, part
 from rarefind.methods import preparation
-from rarefind.methods.catalog import CATALOG
+from rarefind.methods.catalog import CATALOG, Method
+
+Parameters = Mapping[str, Parameter]
 
 
 def check_space(space: Space) -> None:
@@ -18,15 +21,19 @@ def check_space(space: Space) -> None:
             if not option.plugin and name not in CATALOG[role]:
                 raise unknown(role, name, CATALOG[role])
     toolkit = Toolkit.for_space(space)
-    _check_component("prepare", space.prepare, set(preparation.OPTIONS), preparation.OPTIONS)
+    _check_names(
+        "prepare", space.prepare.parameters, {*preparation.CHOICES, "outliers"}, preparation.CHOICES
+    )
+    _check_share(
+        "prepare",
+        space.prepare.parameters,
+        "outliers",
+        lambda share: 0 <= share <= 0.5,
+        "from 0 to 0.5",
+    )
     for role in ROLES:
         for name, option in space.options(role).items():
-            method = describe(space, role, name)
-            path = method.parameters_of or method.path
-            kind = toolkit.kind(path) if path else None
-            names = _parameter_names(kind, option, own=bool(option.plugin))
-            _check_component(name, option, names, method.choices)
-            _check_values(name, option, kind)
+            _check_method(toolkit, name, describe(space, role, name), option.parameters)
     for entry in space.portfolio:
         _check_entry(space, entry)
     components = [space.prepare, *space.resamplers.values(), *space.learners.values()]
@@ -37,49 +44,64 @@ def check_space(space: Space) -> None:
             )
 
 
-def _parameter_names(kind: Any, option: Component, *, own: bool) -> set[str]:
-    if kind is None:
-        return set()
-    parameters = inspect.signature(kind).parameters
-    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
-        return set(option.parameters if own else kind().get_params())
-    return set(parameters)
+def _check_method(toolkit: Toolkit, name: str, method: Method, parameters: Parameters) -> None:
+    if method.needs:
+        plugins.require_extra(method.needs, f"`{name}`")
+    if method.takes_base:
+        inner = part(parameters, "base")
+        for base in parameters["base"].choices if "base" in parameters else [DEFAULT_BASE]:
+            used = {key: p for key, p in inner.items() if base in p.when.get("base", [base])}
+            _check_method(toolkit, f"{name}'s base {base}", base_method(base), used)
+        parameters = {key: p for key, p in parameters.items() if key.partition(".")[0] != "base"}
+    path = method.parameters_of or method.path
+    kind = toolkit.kind(path) if path else None
+    signature = inspect.signature(kind).parameters if kind else {}
+    names = set(signature)
+    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in signature.values()):
+        names = set(kind().get_params() if kind and method.parameters_of else parameters)
+    _check_names(name, parameters, names, method.choices)
+    if method.sizes:
+        _check_share(
+            name, parameters, "ratio", lambda ratio: 0 < ratio <= 1, "above 0 and at most 1"
+        )
+    _check_values(name, parameters, kind)
 
 
 def _extremes(parameter: Parameter) -> list[Any]:
     return list(parameter.choices) or [
-        parameter.nearest(parameter.low),
-        parameter.nearest(parameter.high),
+        parameter.nearest(end) for end in (parameter.low, parameter.high)
     ]
 
 
-def _check_component(
-    name: str, option: Component, names: set[str], choices: Mapping[str, tuple[Any, ...]]
+def _check_names(
+    name: str, parameters: Parameters, names: set[str], choices: Mapping[str, tuple[Any, ...]]
 ) -> None:
-    for key, parameter in option.parameters.items():
+    for key, parameter in parameters.items():
         if key not in names:
             raise unknown(f"parameter of {name}:", key, sorted(names))
         for value in _extremes(parameter):
             if value not in choices.get(key, [value]):
                 raise unknown(f"{name}.{key}", value, choices[key])
-            if (
-                key == "ratio"
-                and not option.plugin
-                and not (isinstance(value, int | float) and 0 < value <= 1)
-            ):
-                raise InputError(f"{name}.ratio must be above 0 and at most 1, not {value!r}.")
 
 
-def _check_values(name: str, option: Component, kind: Any) -> None:
+def _check_share(
+    name: str, parameters: Parameters, key: str, fits: Callable[[float], bool], span: str
+) -> None:
+    for value in _extremes(parameters[key]) if key in parameters else ():
+        if not isinstance(value, int | float) or not fits(value):
+            raise InputError(f"{name}.{key} must be {span}, not {value!r}.")
+
+
+def _check_values(name: str, parameters: Parameters, kind: Any) -> None:
     """scikit-learn and imbalanced-learn estimators declare what each parameter may be."""
-    if not (constraints := getattr(kind, "_parameter_constraints", None)):
-        return
     from sklearn.utils._param_validation import validate_parameter_constraints
 
-    for key, parameter in option.parameters.items():
+    for key, parameter in parameters.items():
         for value in _extremes(parameter):
             try:
-                validate_parameter_constraints(constraints, {key: value}, name)
+                validate_parameter_constraints(
+                    getattr(kind, "_parameter_constraints", {}), {key: value}, name
+                )
             except ValueError as error:
                 raise InputError(str(error)) from None
 

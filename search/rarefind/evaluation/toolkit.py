@@ -8,13 +8,14 @@ from typing import Any, TypeAlias
 
 from rarefind.config import plugins
 from rarefind.config.space import Space
-from rarefind.errors import InputError
+from rarefind.errors import InputError, unknown
 from rarefind.methods.catalog import CATALOG, Method
 
 # One trial: `resampler`, `learner`, and keys such as `learner.max_depth` and `prepare.scale`.
 Params: TypeAlias = dict[str, Any]
 
 ROLES = ("resampler", "learner")
+DEFAULT_BASE = "decision_tree"
 _DUTY = {"resampler": "fit_resample", "learner": "fit"}
 
 
@@ -31,6 +32,15 @@ def describe(space: Space, role: str, name: str) -> Method:
     if plugin := space.options(role)[name].plugin:
         return Method(plugin, resamples=role == "resampler")
     return CATALOG[role][name]
+
+
+def base_method(name: str) -> Method:
+    if plugins.is_import_path(str(name)):
+        return Method(name)
+    bases = {key: method for key, method in CATALOG["learner"].items() if not method.takes_base}
+    if name not in bases:
+        raise unknown("base learner", name, bases)
+    return bases[name]
 
 
 @cache
@@ -58,13 +68,22 @@ class Toolkit:
 
     def build(self, role: str, params: Mapping[str, Any], **offered: Any) -> Any:
         """The trial's estimator, or None. It gets those of `offered` that it has a use for."""
-        method = describe(self.space, role, params[role])
+        return self._built(describe(self.space, role, params[role]), part(params, role), offered)
+
+    def _built(self, method: Method, own: dict[str, Any], offered: dict[str, Any]) -> Any:
         if method.path is None:
             return None
+        if method.takes_base:
+            base = self._built(
+                base_method(own.get("base", DEFAULT_BASE)), part(own, "base"), offered
+            )
+            own = {k: v for k, v in own.items() if k.partition(".")[0] != "base"} | {
+                "estimator": base
+            }
         kind = self.kind(method.path)
         if not method.parameters_of:
             offered = {key: value for key, value in offered.items() if key in _parameters(kind)}
-        return kind(**{**offered, **method.defaults, **part(params, role)})
+        return kind(**{**offered, **method.defaults, **own})
 
 
 @cache

@@ -1,14 +1,16 @@
-"""Everything that a worker holds for one study."""
+"""Everything that a worker holds: its machine, and a workspace for each study."""
 
 import time
 import traceback
+import uuid
 import warnings
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol
 
+from rarefind.arrays import Memo
 from rarefind.data.splits import Splits
 from rarefind.data.table import Table
 from rarefind.decision.goal import Goal
@@ -45,36 +47,48 @@ class Attempt:
     value: Any = None
     error: str | None = None
     traceback: str | None = None
+    stages: dict[str, float] | None = None
+
+
+class Machine:
+    def __init__(self, *, threads: int, may_use_gpu: bool) -> None:
+        from threadpoolctl import ThreadpoolController
+
+        # Loaded now, so that no trial's clock pays for it and its thread pools are known.
+        from rarefind.methods import boosting
+
+        self.threads, self.may_use_gpu = threads, may_use_gpu
+        self.boosts_on_gpu = may_use_gpu and boosting.has_gpu()
+        self.cache, self.pools = StageCache(CACHE_BYTES), ThreadpoolController()
 
 
 class Workspace:
-    def __init__(self, problem: Problem, *, threads: int, may_use_gpu: bool) -> None:
-        from threadpoolctl import ThreadpoolController
+    def __init__(self, problem: Problem, machine: Machine) -> None:
+        self.problem, self.machine = problem, machine
+        self._key, self._stage = uuid.uuid4(), ""
+        self._seconds: dict[str, float] = {}
 
-        # Loaded now, so that no trial's clock pays for it and their thread pools are known.
-        from rarefind.methods import boosting
-
-        self.problem, self.threads = problem, threads
-        self.on_gpu = may_use_gpu and boosting.has_gpu()
-        self.cache = StageCache(CACHE_BYTES)
-        self.seconds: dict[str, float] = {}
-        self._pools = ThreadpoolController()
-        self._stage = ""
+    def memo(self, *prefix: Hashable) -> Memo:
+        """The stage cache, for a caller that knows only its own part of the key."""
+        return lambda key, make: self.machine.cache((self._key, prefix, key), make)
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
         self._stage, started = name, time.perf_counter()
         yield
-        self.seconds[name] = time.perf_counter() - started
+        self._seconds[name] = self._seconds.get(name, 0) + time.perf_counter() - started
 
     def attempt(self, task: Task) -> tuple[Attempt, Any]:
-        self.seconds, started = {}, time.perf_counter()
+        self._seconds, started, machine = {}, time.perf_counter(), self.machine
         try:
-            with warnings.catch_warnings(action="ignore"), self._pools.limit(limits=self.threads):
+            with (
+                warnings.catch_warnings(action="ignore"),
+                machine.pools.limit(limits=machine.threads),
+            ):
                 value, by_product = task.run(self)
         except (Exception, SystemExit) as error:
             message = f"{type(error).__name__} in {self._stage}: {error}"
             return Attempt(
                 time.perf_counter() - started, None, message, traceback.format_exc()
             ), None
-        return Attempt(time.perf_counter() - started, value), by_product
+        return Attempt(time.perf_counter() - started, value, stages=self._seconds), by_product

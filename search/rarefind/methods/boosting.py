@@ -35,6 +35,9 @@ class XGBoost:
         self.booster_ = xgboost.train(params, matrix, self.n_estimators)
         return self
 
+    def decision_function(self, X: Array) -> Array:
+        return self.booster_.inplace_predict(X, predict_type="margin")
+
 
 @cache
 def has_gpu() -> bool:

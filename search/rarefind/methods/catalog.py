@@ -12,6 +12,8 @@ from typing import Any
 from rarefind.arrays import Array
 from rarefind.methods import ratios
 
+FEWEST_ROWS_FOR_A_GAN = 10
+
 
 @dataclass(frozen=True)
 class Work:
@@ -40,7 +42,10 @@ class Method:
     sizes: Callable[[Array, float], Array] | None = None  # Class sizes at a ratio.
     resamples: bool = False  # For the verdict on resampling.
     takes_weights: bool = True
-    takes_gpu: bool = False
+    takes_base: bool = False  # Another learner, named by `base` and set by `base.NAME`.
+    needs: str | None = None  # A package from the `deep` extra.
+    # For a resampler that is trained first: the parameters that the training does not depend on.
+    chosen_after_training: tuple[str, ...] | None = None
     parameters_of: str | None = None  # The class whose parameters it takes, if not its own.
 
 
@@ -92,6 +97,19 @@ def _svm(work: Work) -> float:
     return 0.005 + work.rows**2 * (1.5e-8 + 5e-10 * work.width) * hardness / work.outputs**0.7
 
 
+def _one_vs_one(work: Work) -> float:
+    base = LEARNERS.get(work.params.get("base", "decision_tree"), Method(None))
+    own = {key.removeprefix("base."): value for key, value in work.params.items()}
+    pair = Work(2 * work.rows / work.classes, work.width, 2, own)
+    return work.classes * (work.classes - 1) * (0.002 + base.cost(pair))
+
+
+def _gan(work: Work) -> float:
+    size = work.get("batch_size", 32) * work.get("width", 64) ** 2 * work.get("depth", 2)
+    turns = work.classes - 1 if work.params.get("loss") == "bce" else 4
+    return work.get("steps", 1500) * turns * (6e-5 + 3e-10 * size)
+
+
 def _own(module: str, name: str) -> str:
     return f"rarefind.methods.{module}:{name}"
 
@@ -127,13 +145,20 @@ RESAMPLERS = {
     "enn": _resampler("cleaning", "EditedNearestNeighbours", cost=_all_pairs, choices=_EDITING),
     "smote_tomek": _resampler("cleaning", "SMOTETomek", sizes=_OVER, cost=_all_pairs),
     "smote_enn": _resampler("cleaning", "SMOTEENN", sizes=_OVER, cost=_all_pairs, choices=_EDITING),
+    "gan": _resampler(
+        "gan",
+        "GANOverSampler",
+        sizes=_OVER,
+        cost=_gan,
+        needs="torch",
+        chosen_after_training=("ratio", "checkpoint"),
+    ),
 }
 
-LEARNERS = {
+LEARNERS: dict[str, Method] = {
     "xgboost": Method(
         _own("boosting", "XGBoost"),
         _boosting("n_estimators", math.inf),
-        takes_gpu=True,
         parameters_of="xgboost:XGBClassifier",
     ),
     "random_forest": Method("sklearn.ensemble:RandomForestClassifier", _trees(3e-8)),
@@ -161,6 +186,9 @@ LEARNERS = {
         "sklearn.neighbors:KNeighborsClassifier",
         lambda work: 0.005 + 0.3 * _all_pairs(work),
         takes_weights=False,
+    ),
+    "boosted_ovo": Method(
+        _own("one_vs_one", "BoostedOneVsOneClassifier"), _one_vs_one, takes_base=True
     ),
 }
 

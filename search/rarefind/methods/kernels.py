@@ -40,6 +40,9 @@ class SVM(BaseEstimator):
         ).fit(X, y, sample_weight=sample_weight)
         return self
 
+    def decision_function(self, X: Array) -> Array:
+        return self.svc_.decision_function(X)
+
 
 @estimator
 class KernelLogistic(BaseEstimator):
@@ -60,3 +63,6 @@ class KernelLogistic(BaseEstimator):
         self.linear_ = LogisticRegression(C=self.C, max_iter=self.max_iter)
         self.linear_.fit(self.map_.transform(X.astype(float)).astype(X.dtype), y, sample_weight)
         return self
+
+    def decision_function(self, X: Array) -> Array:
+        return self.linear_.decision_function(self.map_.transform(X.astype(float)))

@@ -1,13 +1,12 @@
 """Impute, scale and one-hot encode, with statistics from training rows only."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from rarefind.arrays import Array
 
-OPTIONS = {"scale": ("standard", "power"), "impute": ("median", "mean")}
+CHOICES = {"scale": ("standard", "power", "minmax", "robust"), "impute": ("median", "mean", "zero")}
 
 _MOST_LEVELS = 32
 _MISSING_LEVEL = -2.0
@@ -55,7 +54,7 @@ class Preparation:
 
 
 def fit_preparation(
-    values: Array, is_category: Sequence[bool], *, scale: str = "standard", impute: str = "median"
+    values: Array, is_category: Array, *, scale: str = "standard", impute: str = "median"
 ) -> Preparation:
     missing = np.isnan(values)
     lowest, highest = np.fmin.reduce(values), np.fmax.reduce(values)
@@ -67,13 +66,18 @@ def fit_preparation(
         flagged = np.array([0])  # Learners need a column, even one that says nothing.
 
     numbers, gaps = values[:, numeric], missing[:, numeric]
-    fill = np.nanmean(numbers, axis=0) if impute == "mean" else _medians(numbers)
+    fill = (
+        np.nanmean(numbers, axis=0)
+        if impute == "mean"
+        else _medians(numbers) * (impute == "median")
+    )
     two_valued = ((numbers == lowest[numeric]) | (numbers == highest[numeric]) | gaps).all(axis=0)
     numbers = np.where(gaps, fill, numbers)
     unit = _medians(np.where(numbers == 0, np.nan, np.abs(numbers)))
     numbers /= unit
     power = _best_powers(numbers) if scale == "power" else np.ones(len(numeric))
     numbers = _transformed(numbers, power)
+    centre, spread = _scaling(numbers, scale)
     codes = np.nan_to_num(values[:, categorical], nan=_MISSING_LEVEL)
     counted = [np.unique(column, return_counts=True) for column in codes.T]
     return Preparation(
@@ -81,8 +85,8 @@ def fit_preparation(
         fill=fill,
         unit=unit,
         power=power,
-        centre=numbers.mean(axis=0),
-        spread=np.maximum(numbers.std(axis=0), 1e-300),
+        centre=centre,
+        spread=np.maximum(spread, 1e-300),
         flagged=flagged,
         categorical=categorical,
         levels=[levels for levels, _ in counted],
@@ -95,6 +99,15 @@ def one_hot(codes: Array, levels: Array, shares: Array) -> Array:
     """A column for each of the commonest levels. Of just two, the rarer says it all."""
     commonest = levels[np.argsort(-shares, kind="stable")]
     return codes[:, None] == (commonest[1:] if len(levels) == 2 else commonest[:_MOST_LEVELS])
+
+
+def _scaling(numbers: Array, scale: str) -> tuple[Array, Array]:
+    if scale == "minmax":
+        return numbers.min(axis=0), np.ptp(numbers, axis=0)
+    if scale == "robust" and numbers.size:
+        low, middle, high = np.quantile(numbers, [0.25, 0.5, 0.75], axis=0)
+        return middle, np.where(high > low, high - low, numbers.std(axis=0))
+    return numbers.mean(axis=0), numbers.std(axis=0)
 
 
 def _medians(numbers: Array) -> Array:

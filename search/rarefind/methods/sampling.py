@@ -30,8 +30,13 @@ class Rows:
     X: Array
     y: Array  # Class numbers from 0.
     origin: Array  # The input row that each was copied or grown from.
+    synthetic: Array
     nominal: Sequence[int] = ()
     memo: Memo = no_memo
+
+    @classmethod
+    def given(cls, X: Array, y: Array, nominal: Sequence[int] = (), memo: Memo = no_memo) -> "Rows":
+        return cls(X, y, np.arange(len(y)), np.zeros(len(y), bool), nominal, memo)
 
     @cached_property
     def counts(self) -> Array:
@@ -54,7 +59,16 @@ class Rows:
         return np.flatnonzero(self.y == label)
 
     def take(self, index: Array) -> "Rows":
-        return Rows(self.X[index], self.y[index], self.origin[index], self.nominal)
+        return Rows(
+            self.X[index], self.y[index], self.origin[index], self.synthetic[index], self.nominal
+        )
+
+    def with_grown(self, grown: Sequence[tuple[Array, Array]]) -> "Rows":
+        """These rows and more, given as blocks of new rows with the rows they were grown from."""
+        index = np.concatenate([np.arange(len(self.y)), *(seeds for _, seeds in grown)])
+        X = np.vstack([self.X, *(block for block, _ in grown)])
+        synthetic = np.append(self.synthetic, np.ones(len(index) - len(self.y), bool))
+        return Rows(X, self.y[index], self.origin[index], synthetic, self.nominal)
 
     def neighbours(self, label: int, count: int, *, own_class: bool) -> Array:
         """For each row of a class, its nearest other rows: up to `count`, and itself if alone."""
@@ -86,7 +100,7 @@ class Resampler(BaseEstimator):
         X, y = check_X_y(X, y, dtype=[np.float64, np.float32])
         classes, codes = np.unique(y, return_inverse=True)
         nominal = [] if self.categorical_features is None else list(self.categorical_features)
-        rows = self.resample(Rows(X, codes, np.arange(len(y)), nominal))
+        rows = self.resample(Rows.given(X, codes, nominal))
         self.sample_indices_ = rows.origin
         return rows.X, classes[rows.y]
 
@@ -104,7 +118,7 @@ class RandomOverSampler(Resampler):
         rng = np.random.default_rng(self.random_state)
         wanted = oversampled(rows.counts, self.ratio) - rows.counts
         copies = [rng.choice(rows.of(label), count) for label, count in enumerate(wanted) if count]
-        return rows.take(np.concatenate([np.arange(len(rows.y)), *copies]))
+        return rows.with_grown([(rows.X[seeds], seeds) for seeds in copies])
 
 
 @estimator

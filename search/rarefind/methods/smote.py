@@ -24,14 +24,10 @@ class SMOTE(Resampler):
 
     def resample(self, rows: Rows) -> Rows:
         rng = np.random.default_rng(self.random_state)
-        blocks, seeds = [rows.X], [np.arange(len(rows.y))]
-        for label, count in enumerate(oversampled(rows.counts, self.ratio) - rows.counts):
-            if count:
-                block, grown_from = self._grow(rows, label, count, rng)
-                blocks.append(block)
-                seeds.append(grown_from)
-        index = np.concatenate(seeds)
-        return Rows(np.vstack(blocks), rows.y[index], rows.origin[index], rows.nominal)
+        wanted = enumerate(oversampled(rows.counts, self.ratio) - rows.counts)
+        return rows.with_grown(
+            [self.grow(rows, label, count, rng) for label, count in wanted if count]
+        )
 
     def seed_weights(self, rows: Rows, label: int) -> Array:
         """How readily each row of the class is grown from."""
@@ -44,7 +40,7 @@ class SMOTE(Resampler):
         near = rows.neighbours(label, self.k_neighbors, own_class=True)
         return near[picks, rng.integers(near.shape[1], size=len(picks))], rng.random(len(picks))
 
-    def _grow(
+    def grow(
         self, rows: Rows, label: int, count: int, rng: np.random.Generator
     ) -> tuple[Array, Array]:
         weights = self.seed_weights(rows, label).astype(float)

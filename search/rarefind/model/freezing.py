@@ -6,7 +6,16 @@ from typing import Any
 import numpy as np
 
 from rarefind.arrays import Array
-from rarefind.model.predictors import Boosted, Foreign, Kernel, Linear, Neighbours, Predictor, Trees
+from rarefind.model.predictors import (
+    Boosted,
+    Foreign,
+    Kernel,
+    Linear,
+    Neighbours,
+    Pairs,
+    Predictor,
+    Trees,
+)
 
 
 def freeze(fitted: Any, X: Array, y: Array) -> Predictor:
@@ -51,10 +60,17 @@ def _svm(fitted: Any, X: Array, y: Array) -> Predictor:
 
 
 def _neighbours(fitted: Any, X: Array, y: Array) -> Predictor:
+    X, y = fitted._fit_X, fitted._y
     # Ties between equally near rows would otherwise break differently with the batch size.
     rows = X + np.random.default_rng(0).normal(0, 1e-5, X.shape).astype(X.dtype)
     params = fitted.get_params() | {"n_neighbors": min(fitted.n_neighbors, len(y)), "n_jobs": None}
     return Neighbours(rows, y, params)
+
+
+def _pairs(fitted: Any, X: Array, y: Array) -> Predictor:
+    return Pairs(
+        [freeze(pair, X, np.arange(2)) for pair in fitted.estimators_], len(fitted.classes_)
+    )
 
 
 def _forest(fitted: Any, X: Array, y: Array) -> Predictor:
@@ -64,9 +80,7 @@ def _forest(fitted: Any, X: Array, y: Array) -> Predictor:
         shares = np.zeros((learner.tree_.node_count, y.max() + 1), np.float32)
         shares[:, learner.classes_.astype(int)] = learner.tree_.value[:, 0]
         values.append(shares)
-    trees = [learner.tree_ for learner in learners]
-    nodes = [(t.children_left, t.children_right, t.feature, t.threshold) for t in trees]
-    return _trees(nodes, values, X.shape[1], None)
+    return _trees(_nodes([learner.tree_ for learner in learners]), values, X.shape[1], None)
 
 
 def _histogram_boosting(fitted: Any, X: Array, y: Array) -> Predictor:
@@ -84,6 +98,18 @@ def _histogram_boosting(fitted: Any, X: Array, y: Array) -> Predictor:
     ]
     values = [tree["value"][:, None] for tree in trees]
     return _trees(nodes, values, X.shape[1], fitted._baseline_prediction.ravel())
+
+
+def _classic_boosting(fitted: Any, X: Array, y: Array) -> Predictor:
+    if fitted.init is not None or fitted.loss != "log_loss":
+        return Foreign(fitted)
+    trees = [learner.tree_ for learner in fitted.estimators_.ravel()]
+    values = [fitted.learning_rate * tree.value[:, 0] for tree in trees]
+    return _trees(_nodes(trees), values, X.shape[1], fitted._raw_predict_init(X[:1])[0])
+
+
+def _nodes(trees: list[Any]) -> list[Any]:
+    return [(t.children_left, t.children_right, t.feature, t.threshold) for t in trees]
 
 
 def _trees(nodes: list[Any], values: list[Array], width: int, baseline: Array | None) -> Trees:
@@ -107,8 +133,10 @@ _CONVERTERS: dict[str, Callable[[Any, Array, Array], Predictor]] = {
     "sklearn.ExtraTreesClassifier": _forest,
     "imblearn.BalancedRandomForestClassifier": _forest,
     "sklearn.HistGradientBoostingClassifier": _histogram_boosting,
+    "sklearn.GradientBoostingClassifier": _classic_boosting,
     "sklearn.KNeighborsClassifier": _neighbours,
     "rarefind.XGBoost": _boosted,
     "rarefind.KernelLogistic": _kernel_logistic,
     "rarefind.SVM": _svm,
+    "rarefind.BoostedOneVsOneClassifier": _pairs,
 }

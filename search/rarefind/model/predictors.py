@@ -3,20 +3,27 @@
 Each gives `scores`: rows by classes, in log-odds or any scale that calibration can stretch.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
 from rarefind.arrays import Array
+from rarefind.methods.voting import coupled, logistic
 
 _VOTE_FLOOR = 2e-3  # No vote for a class is not proof against it.
 _KERNEL_CELLS = 4_000_000
 
 
-class Predictor(Protocol):
-    def scores(self, X: Array) -> Array: ...
+@dataclass(frozen=True)
+class Predictor:
+    def scores(self, X: Array) -> Array:
+        raise NotImplementedError
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy leaves behind the library objects that scoring builds."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
 
 def _by_class(margins: Array) -> Array:
@@ -26,7 +33,7 @@ def _by_class(margins: Array) -> Array:
 
 
 @dataclass(frozen=True)
-class Linear:
+class Linear(Predictor):
     coefficients: Array
     intercepts: Array
 
@@ -35,7 +42,7 @@ class Linear:
 
 
 @dataclass(frozen=True)
-class Kernel:
+class Kernel(Predictor):
     """A linear model on a kernel with stored rows. An SVM has one output per pair of classes."""
 
     rows: Array
@@ -63,7 +70,7 @@ class Kernel:
 
 
 @dataclass(frozen=True)
-class Trees:
+class Trees(Predictor):
     """Trees that vote with class shares or, given a `baseline`, add to one class's margin each."""
 
     starts: Array  # Each tree's first node, and the total at the end.
@@ -116,7 +123,7 @@ class Trees:
 
 
 @dataclass(frozen=True)
-class Boosted:
+class Boosted(Predictor):
     booster: Array  # XGBoost's own UBJSON, which it keeps readable across versions.
 
     def scores(self, X: Array) -> Array:
@@ -131,7 +138,7 @@ class Boosted:
 
 
 @dataclass(frozen=True)
-class Neighbours:
+class Neighbours(Predictor):
     rows: Array
     labels: Array
     params: dict[str, Any]
@@ -147,7 +154,17 @@ class Neighbours:
 
 
 @dataclass(frozen=True)
-class Foreign:
+class Pairs(Predictor):
+    predictors: list[Predictor]
+    classes: int
+
+    def scores(self, X: Array) -> Array:
+        chances = [logistic(np.diff(pair.scores(X))[:, 0]) for pair in self.predictors]
+        return np.log(coupled(chances, self.classes))
+
+
+@dataclass(frozen=True)
+class Foreign(Predictor):
     """A user's own estimator, kept as it is."""
 
     estimator: Any

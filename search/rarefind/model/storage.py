@@ -20,7 +20,7 @@ from rarefind.files import replacing
 from rarefind.methods.preparation import Preparation
 from rarefind.model.members import FoldModel, Member
 from rarefind.model.model import Model
-from rarefind.model.predictors import Boosted, Foreign, Kernel, Linear, Neighbours, Trees
+from rarefind.model.predictors import Boosted, Foreign, Kernel, Linear, Neighbours, Pairs, Trees
 
 FORMAT = 1
 
@@ -29,7 +29,7 @@ _KINDS: dict[str, Any] = {
     kind.__name__: kind
     for kind in (
         *(Model, Column, Member, FoldModel, Preparation, Calibration, CutRule, OffsetRule, Costs),
-        *(Linear, Kernel, Trees, Boosted, Neighbours),
+        *(Linear, Kernel, Trees, Boosted, Neighbours, Pairs),
     )
 }
 

@@ -14,9 +14,10 @@ _MLFLOW_KEYS = ("tracking_uri", "experiment_id", "run_id", "model_uri")
 
 def is_finished(manifest: dict[str, Any], result: dict[str, Any] | None, trials: int) -> bool:
     """Whether the last call got as far as delivering a model."""
-    return result is not None and (result.get("trials"), result.get("budget")) == (
-        trials,
-        manifest["budget"],
+    if result is None or result["trials"] != trials:
+        return False
+    return all(
+        result["budget"][key] == manifest["budget"][key] for key in ("trials", "time", "ensemble")
     )
 
 

@@ -21,6 +21,8 @@ class Trial:
     glances: list[float] = field(default_factory=list)  # Per fold, as pruning saw them.
     rows_before: list[float] = field(default_factory=list)  # Per class, in an average fold.
     rows_after: list[float] = field(default_factory=list)
+    # Curves, and single values in lists of one, from a GAN or from one-vs-one pairs.
+    diagnostics: dict[str, list[float]] = field(default_factory=dict)
     error: str | None = None
     traceback: str | None = None
     value: float | None = None  # The cross-fitted metric.

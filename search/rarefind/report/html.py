@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from rarefind.decision.measures import Measures
 from rarefind.decision.rule import CutRule, rule_from_json
@@ -14,20 +13,9 @@ from rarefind.record.study import Study
 from rarefind.record.summary import summary_of
 from rarefind.record.trial import Trial
 from rarefind.report import model_charts, search_charts, sentences, tables
+from rarefind.report.pages import render
 
 _MOST_CLASSES_DRAWN = 40
-
-
-def render(template: str, **values: Any) -> bytes:
-    pages = Environment(
-        loader=PackageLoader("rarefind.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    pages.filters |= {"number": sentences.number, "capitalised": sentences.capitalised}
-    return pages.get_template(template).render(say=sentences, **values).encode()
 
 
 def write_report(study: Study, result: dict[str, Any], trials: list[Trial] | None = None) -> None:
@@ -46,6 +34,7 @@ def write_report(study: Study, result: dict[str, Any], trials: list[Trial] | Non
         parameters=search_charts.parameter_importance(trials, len(study.splits)),
         columns=result["importance"],
         stages=search_charts.stage_seconds(trials),
+        class_pairs=search_charts.class_pairs(trials, sign, list(summary["classes"])),
         failures=[trial for trial in trials if trial.error],
         decisions=study.decisions(),
         confusion=_confusion(np.array(result["confusion"]), list(summary["classes"])),

@@ -1,4 +1,4 @@
-"""Live progress on standard error: one moving line in a terminal, a line now and then in a log."""
+"""Live progress on standard error: a moving view in a terminal, a line now and then in a log."""
 
 import math
 import time
@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Self
 
+from rich.console import Group
 from rich.live import Live
 from rich.spinner import Spinner
 
@@ -26,67 +27,83 @@ class Snapshot:
     best: Trial | None
     end: float
 
+    @property
+    def done(self) -> int:
+        return sum(dict(self.states).values())
 
-class Progress:
-    def __init__(self, folder: StudyFolder, *, visible: bool) -> None:
-        self._folder, self._manifest = folder, folder.manifest()
+    def described(self, metric: str = "") -> str:
+        total = f"/{self.target:.0f}" if math.isfinite(self.target) else ""
+        failed = f" ({self.states['failed']} failed)" if self.states.get("failed") else ""
+        text = f"{self.doing} | {self.done}{total} trials{failed}"
+        if (best := self.best) and best.value is not None:
+            outside = ", outside the limits" if best.shortfall else ""
+            text += f" | best {metric}{sentences.number(best.value)} ({best.title}{outside})"
+        return text
+
+
+def time_left(seconds: float) -> str:
+    if not math.isfinite(seconds):
+        return ""
+    return f" | {str(timedelta(seconds=round(max(seconds, 0)))).removeprefix('0:')} left"
+
+
+class LiveView:
+    def __init__(self, *, visible: bool) -> None:
         self._console = make_console(stderr=True, quiet=not visible, force_jupyter=False)
-        self._snapshot = Snapshot("starting", {}, math.inf, None, math.inf)
-        self._first: tuple[float, int] | None = (
-            None  # When this phase began, and the trials by then.
-        )
-        self._logged = time.monotonic()
-        self._spinner = Spinner("dots")
-        self._live = Live(console=self._console, get_renderable=self._spun, transient=True)
-        self._is_live = visible and self._console.is_terminal
+        self._logged, self._spinner = time.monotonic(), Spinner("dots")
+        self._live: Live | None = None
+
+    def lines(self) -> list[str]:
+        raise NotImplementedError
 
     def __enter__(self) -> Self:
-        manifest = self._manifest
-        self._console.print(
-            plain(f"{manifest['name']}: {sentences.data_overview(manifest['data'])}")
-        )
-        for note in manifest["warnings"]:
-            self._console.print(plain(f"Note: {note}", "yellow"))
-        self._console.print(plain(f"Study: {short_path(self._folder.path)}"), soft_wrap=True)
-        if self._is_live:
+        if self._console.is_terminal and not self._console.quiet:
+            self._live = Live(console=self._console, get_renderable=self._rendered, transient=True)
             self._live.start()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._live.stop()
+        if self._live:
+            self._live.stop()
         self._console.print()
 
+    def say(self, text: str, style: str = "") -> None:
+        self._console.print(plain(text, style), soft_wrap=True)
+
+    def log_if_due(self, *, now: bool = False) -> None:
+        if not self._live and (
+            now or time.monotonic() - self._logged >= _SECONDS_BETWEEN_LOG_LINES
+        ):
+            self._logged = time.monotonic()
+            self.say(" | ".join(self.lines()[:2]))
+
+    def _rendered(self) -> Group:
+        first, *rest = self.lines()
+        self._spinner.text = plain(first)
+        return Group(self._spinner, *(plain(f"  {line}", "dim") for line in rest))
+
+
+class Progress(LiveView):
+    def __init__(self, folder: StudyFolder, *, visible: bool) -> None:
+        super().__init__(visible=visible)
+        manifest = folder.manifest()
+        self._metric = sentences.metric_name(manifest["metric"], len(manifest["data"]["classes"]))
+        self._snapshot = Snapshot("starting", {}, math.inf, None, math.inf)
+        self._phase = time.monotonic(), 0  # When it began, and the trials by then.
+        self.say(f"{manifest['name']}: {sentences.data_overview(manifest['data'])}")
+        for note in manifest["warnings"]:
+            self._console.print(plain(f"Note: {note}", "yellow"))
+        self.say(f"Study: {short_path(folder.path)}")
+
     def update(self, snapshot: Snapshot) -> None:
-        now, done = time.monotonic(), sum(snapshot.states.values())
         changed, self._snapshot = snapshot.doing != self._snapshot.doing, snapshot
         if changed:
-            self._first = now, done
-        if not self._is_live and (changed or now - self._logged >= _SECONDS_BETWEEN_LOG_LINES):
-            self._console.print(plain(self._line()), soft_wrap=True)
-            self._logged = now
+            self._phase = time.monotonic(), snapshot.done
+        self.log_if_due(now=changed)
 
-    def _spun(self) -> Spinner:
-        self._spinner.text = plain(self._line())
-        return self._spinner
-
-    def _line(self) -> str:
-        snapshot, now = self._snapshot, time.monotonic()
-        done, failed = sum(dict(snapshot.states).values()), snapshot.states.get("failed")
-        total = f"/{snapshot.target:.0f}" if math.isfinite(snapshot.target) else ""
-        parts = [
-            snapshot.doing,
-            f"{done}{total} trials" + (f" ({failed} failed)" if failed else ""),
-        ]
-        if (best := snapshot.best) and best.value is not None:
-            metric = sentences.metric_name(
-                self._manifest["metric"], len(self._manifest["data"]["classes"])
-            )
-            outside = ", outside the limits" if best.shortfall else ""
-            parts.append(f"best {metric} {sentences.number(best.value)} ({best.title}{outside})")
-        left = snapshot.end - now
-        if self._first and done > self._first[1]:
-            pace = (now - self._first[0]) / (done - self._first[1])
-            left = min(left, pace * (snapshot.target - done))
-        if math.isfinite(left):
-            parts.append(f"{str(timedelta(seconds=round(max(left, 0)))).removeprefix('0:')} left")
-        return " | ".join(parts)
+    def lines(self) -> list[str]:
+        snapshot, now, (began, done_then) = self._snapshot, time.monotonic(), self._phase
+        left, done = snapshot.end - now, snapshot.done
+        if done > done_then:
+            left = min(left, (now - began) / (done - done_then) * (snapshot.target - done))
+        return [snapshot.described(f"{self._metric} ") + time_left(left)]

@@ -92,3 +92,20 @@ def stage_seconds(trials: list[Trial]) -> dict[str, float]:
     for trial in trials:
         seconds.update(trial.seconds)
     return dict(seconds)
+
+
+def class_pairs(trials: list[Trial], sign: int, classes: list[str]) -> dict[str, Any] | None:
+    """For the best boosted one-vs-one trial: each pair's accuracy, and how often it was boosted."""
+    best = best_of((t for t in trials if any(k.startswith("pair_") for k in t.diagnostics)), sign)
+    if best is None:
+        return None
+    rows = [
+        {
+            "classes": [classes[int(label)] for label in name.split(".")[1:]],
+            "accuracy": best.diagnostics.get(name.replace("boosted", "accuracy"), [None])[0],
+            "boosted": boosted,
+        }
+        for name, (boosted, *_) in best.diagnostics.items()
+        if name.startswith("pair_boosted")
+    ]
+    return {"trial": best, "rows": sorted(rows, key=lambda row: row["accuracy"] or 2)}

@@ -1,6 +1,7 @@
 """The summaries that commands print. User text is never read as markup or control codes."""
 
 import io
+import itertools
 import os
 import re
 import shlex
@@ -123,9 +124,40 @@ def print_inspection(found: dict[str, Any]) -> None:
         console.print(plain(f"Note: {warning}", "yellow"))
 
 
+def print_comparison(comparison: dict[str, Any]) -> None:
+    from rarefind.report.comparison_page import findings
+
+    console, sets = make_console(), list(comparison["scores"])
+    console.print(plain(" ".join(findings(comparison)), "bold"), end="\n\n")
+    metric = sentences.capitalised(sentences.metric_name(comparison["metric"], 2))
+    console.print(plain(f"{metric}, {comparison['basis']}:"))
+    columns = {"Mean rank": {m: f"{rank:.2f}" for m, rank in comparison["mean_ranks"].items()}}
+    for name, scores in [
+        ("Mean", comparison["means"]),
+        *((name, comparison["scores"][name]) for name in sets),
+    ]:
+        columns[name] = {
+            method: "-" if score is None else number(score) for method, score in scores.items()
+        }
+    room = console.width - min(max(map(len, comparison["means"])), 40)
+    while columns:  # As many tables as it takes to fit the window.
+        widths = itertools.accumulate(max(len(name), 7) + 2 for name in columns)
+        names = list(columns)[: max(sum(width <= room for width in widths), 1)]
+        table, shown = _table("Method", *names), [columns.pop(name) for name in names]
+        for method in comparison["means"]:
+            table.add_row(plain(method), *(column[method] for column in shown))
+        console.print(table, end="\n")
+        console.print()
+    for note in comparison["notes"]:
+        console.print(plain(f"Note: {note}", "yellow"))
+    console.print(plain(f"Report: {short_path(comparison['report'])}"), soft_wrap=True)
+    if problem := (comparison["mlflow"] or {}).get("error"):
+        console.print(plain(f"MLflow: not updated ({problem})"))
+
+
 def _table(first: str, *others: str) -> Table:
     table = Table(box=None, pad_edge=False)
     table.add_column(plain(first), overflow="fold")
     for name in others:
-        table.add_column(name, justify="right", no_wrap=True)
+        table.add_column(plain(name), justify="right", no_wrap=True)
     return table

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +12,7 @@ from rarefind.record.trial import Trial
 STUDY_TAG, TRIAL_TAG, ROLE_TAG = "rarefind.study", "rarefind.trial", "rarefind.role"
 _STATUS = {"complete": "FINISHED", "pruned": "KILLED", "failed": "FAILED"}
 _MOST_CLASSES = 50  # With more, per-class metrics would swamp the UI.
+_MOST_DIAGNOSTICS = 400
 _LONGEST_VALUE = 5000
 
 
@@ -27,13 +29,25 @@ class TrialRun:
 
 def safe_name(name: str) -> str:
     """MLflow refuses most punctuation in names, and reads slashes and dots as a path."""
-    return re.sub(r"[^\w\- ]|(?<!\d)\.", "_", name.replace("0.5", "0_5"))[:100].strip() or "_"
+    return re.sub(r"[^\w\- ]", "_", name)[:100].strip() or "_"
+
+
+def unique_names(labels: Iterable[str]) -> list[str]:
+    names = [safe_name(label) for label in labels]
+    return [name if names.count(name) == 1 else f"{name}_{i}" for i, name in enumerate(names)]
 
 
 def class_keys(manifest: dict[str, Any]) -> list[str]:
-    names = [safe_name(label) for label in manifest["data"]["classes"]]
-    unique = [name if names.count(name) == 1 else f"{name}_{i}" for i, name in enumerate(names)]
-    return unique if len(unique) <= _MOST_CLASSES else []
+    classes = manifest["data"]["classes"]
+    return unique_names(classes) if len(classes) <= _MOST_CLASSES else []
+
+
+def _diagnostics(trial: Trial, classes: list[str]) -> Iterator[tuple[str, float, int]]:
+    for name, values in list(trial.diagnostics.items())[:_MOST_DIAGNOSTICS]:
+        kind, *pair = name.split(".")
+        if pair and classes:
+            name = f"{kind}.{classes[int(pair[0])]} vs {classes[int(pair[1])]}"
+        yield from ((name, value, step) for step, value in enumerate(values))
 
 
 def as_value(value: Any) -> str:
@@ -43,6 +57,7 @@ def as_value(value: Any) -> str:
 
 
 def trial_run(trial: Trial, manifest: dict[str, Any], parent: str) -> TrialRun:
+    classes = class_keys(manifest)
     metrics = {f"cv_{safe_name(name)}": value for name, value in trial.metrics.items()}
     metrics |= {f"seconds.{stage}": value for stage, value in trial.seconds.items()}
     metrics["seconds"] = sum(trial.seconds.values())
@@ -50,9 +65,7 @@ def trial_run(trial: Trial, manifest: dict[str, Any], parent: str) -> TrialRun:
     metrics |= {name: sum(counts) for name, counts in by_class.items() if counts}
     by_class |= {f"class_{kind}": values for kind, values in trial.per_class.items()}
     for kind, values in by_class.items():
-        metrics |= {
-            f"{kind}.{key}": v for key, v in zip(class_keys(manifest), values, strict=False)
-        }
+        metrics |= {f"{kind}.{key}": v for key, v in zip(classes, values, strict=False)}
     if "cut" in trial.rule:
         metrics["threshold"] = trial.rule["cut"]
     if trial.shortfall:
@@ -78,6 +91,7 @@ def trial_run(trial: Trial, manifest: dict[str, Any], parent: str) -> TrialRun:
         metrics=[
             *((name, value, 0) for name, value in metrics.items() if math.isfinite(value)),
             *(("fold_score", value, fold) for fold, value in enumerate(trial.glances)),
+            *_diagnostics(trial, classes),
         ],
         tags=tags,
     )
@@ -93,7 +107,7 @@ def study_params(manifest: dict[str, Any]) -> dict[str, str]:
         "features": manifest["data"]["features"],
         "classes": manifest["data"]["classes"],
     }
-    settings["space"] = manifest["settings"]["space"]
+    settings["space"] = manifest["space_name"]
     shown = {k: v[""] if isinstance(v, dict) and set(v) == {""} else v for k, v in settings.items()}
     return {
         f"study.{key}": as_value(value)

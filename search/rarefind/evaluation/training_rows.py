@@ -1,0 +1,170 @@
+"""The stages before the fit: prepare a fold's rows, and resample them."""
+
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from rarefind.arrays import Array
+from rarefind.evaluation.toolkit import Params, describe, keywords, part
+from rarefind.evaluation.workspace import Problem, Workspace
+from rarefind.methods.outliers import inliers
+from rarefind.methods.preparation import Preparation, fit_preparation
+
+if TYPE_CHECKING:
+    from rarefind.methods.sampling import Rows
+
+
+@dataclass(frozen=True)
+class Prepared:
+    preparation: Preparation
+    rows: "Rows"  # For training, with categories as codes.
+    weights: Array | None
+    validation: Array
+
+
+@dataclass(frozen=True)
+class Training:
+    X: Array
+    y: Array
+    weights: Array | None
+    origin: Array
+    synthetic: Array
+    diagnostics: dict[str, list[float]] = field(default_factory=dict)
+
+
+def fold_seed(problem: Problem, fold: int) -> int:
+    """All trials share a fold's seed, so they share its stages and differ only by design."""
+    return int(np.random.SeedSequence([problem.seed, fold]).generate_state(1)[0] >> 1)
+
+
+def training_key(params: Params, fold: int) -> tuple[Any, ...]:
+    return fold, repr(part(params, "prepare")), params["resampler"], repr(part(params, "resampler"))
+
+
+def shared_key(problem: Problem, params: Params) -> str | None:
+    """Names what the trial's resampler must first learn, for all folds at once, if anything."""
+    late = describe(problem.toolkit.space, "resampler", params["resampler"]).chosen_after_training
+    if late is None:
+        return None
+    # Such a resampler works on ranks, which no scaling changes.
+    ignored = {"prepare.scale", *(f"resampler.{name}" for name in late)}
+    return repr(
+        {k: v for k, v in params.items() if not k.startswith("learner") and k not in ignored}
+    )
+
+
+@dataclass(frozen=True)
+class SharedTask:
+    """Train a resampler for every fold. The driver hands the result to each trial that needs it."""
+
+    proposal: int
+    params: Params
+
+    def run(self, workspace: Workspace) -> tuple[list[Any], None]:
+        params = {key: value for key, value in self.params.items() if key != "prepare.scale"}
+        with workspace.stage("resample"):
+            folds = [
+                prepared(workspace, params, f).rows for f in range(len(workspace.problem.splits))
+            ]
+            return _sampler(workspace, params, 0, []).train(folds), None
+
+
+def prepared(workspace: Workspace, params: Params, fold: int) -> Prepared:
+    from rarefind.methods.sampling import Rows
+
+    table, splits, options = (
+        workspace.problem.table,
+        workspace.problem.splits,
+        part(params, "prepare"),
+    )
+    key = fold, repr(options)
+
+    def prepare() -> Prepared:
+        rows = splits.train(fold)
+        if table.weights is not None:
+            rows = rows[table.weights[rows] > 0]
+        is_category = np.array([column.kind == "category" for column in table.columns])
+        if share := options.pop("outliers", 0):
+            rows = rows[
+                inliers(table.values[np.ix_(rows, ~is_category)], table.labels[rows], share)
+            ]
+        preparation = fit_preparation(values := table.values[rows], is_category, **options)
+        return Prepared(
+            preparation=preparation,
+            rows=Rows.given(
+                preparation.compact(values),
+                table.labels[rows],
+                preparation.nominal.tolist(),
+                workspace.memo(key),
+            ),
+            weights=None if table.weights is None else table.weights[rows],
+            validation=preparation.transform(table.values[splits.validation(fold)]),
+        )
+
+    return workspace.memo()(key, prepare)
+
+
+def resampled(
+    workspace: Workspace, params: Params, fold: int, before: Prepared, shared: Any
+) -> Training:
+    from rarefind.methods.sampling import Resampler
+
+    def resample() -> Training:
+        rows, diagnostics = replace(before.rows), {}  # A copy, to take what resamplers cache on it.
+        sampler = _sampler(workspace, params, fold, list(rows.nominal))
+        if key := shared_key(workspace.problem, params):
+            learned = shared
+            if learned is None:  # A refit, after the driver that held it has gone.
+                learned = workspace.memo()(key, lambda: SharedTask(0, params).run(workspace)[0])[
+                    fold
+                ]
+            rows, diagnostics = sampler.resample(rows, learned), sampler.diagnostics(learned)
+        elif isinstance(sampler, Resampler):
+            rows = sampler.resample(rows)
+        elif sampler is not None:
+            return _resampled_by_plugin(sampler, before)
+        weights = None if before.weights is None else before.weights[rows.origin]
+        if hasattr(sampler, "weights"):
+            weights = sampler.weights(rows.y) * (1 if weights is None else weights)
+        X = before.preparation.expand(rows.X)
+        return Training(X, rows.y, _normalised(weights), rows.origin, rows.synthetic, diagnostics)
+
+    return workspace.memo()(training_key(params, fold), resample)
+
+
+def _sampler(workspace: Workspace, params: Params, fold: int, nominal: list[int]) -> Any:
+    return workspace.problem.toolkit.build(
+        "resampler",
+        params,
+        random_state=fold_seed(workspace.problem, fold),
+        categorical_features=nominal,
+        **({} if workspace.machine.may_use_gpu else {"device": "cpu"}),
+    )
+
+
+def _resampled_by_plugin(sampler: Any, before: Prepared) -> Training:
+    """It sees codes only if it knows about categories, and one-hot columns otherwise."""
+    expand, rows = before.preparation.expand, before.rows
+    knows_codes = "categorical_features" in keywords(type(sampler).__init__)
+    X, y = sampler.fit_resample(rows.X.copy() if knows_codes else expand(rows.X), rows.y.copy())
+    X, y = np.ascontiguousarray(expand(X) if knows_codes else X, np.float32), np.asarray(y)
+    given, made = (
+        pd.util.hash_pandas_object(pd.DataFrame(cells), index=False)
+        for cells in (expand(rows.X), X)
+    )
+    # A row is real as many times as the fold had it.
+    synthetic = (
+        made.groupby(made).cumcount() >= made.map(given.value_counts()).fillna(0)
+    ).to_numpy()
+    weights = before.weights
+    if weights is not None and len(kept := getattr(sampler, "sample_indices_", ())) == len(y):
+        weights = weights[kept]
+    elif weights is not None:
+        weights = np.bincount(rows.y, weights)[y] / np.bincount(rows.y)[y]
+    return Training(X, y, _normalised(weights), pd.factorize(made)[0], synthetic)
+
+
+def _normalised(weights: Array | None) -> Array | None:
+    return None if weights is None else weights / weights.mean()

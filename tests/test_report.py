@@ -1,0 +1,73 @@
+import csv
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from playwright.sync_api import sync_playwright
+
+from helpers import imbalanced
+
+ODD_NAMES = ("<b>x</b>", "=1+1", "a/b (c) [red] $x$")
+
+
+@pytest.fixture
+def page():
+    if not (browser := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("no Chromium on the path")
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=browser).new_page(offline=True)
+        page.requested = []
+        page.on("request", lambda request: page.requested.append(request.url))
+        yield page
+
+
+def many_classes():
+    rng = np.random.default_rng(0)
+    y = np.repeat(np.arange(30), np.geomspace(200, 6, 30).astype(int))
+    X = rng.normal(size=(len(y), 5)) + rng.normal(size=(30, 5))[y]
+    return pd.DataFrame(X).assign(label=[f"a class with a long name {k}" for k in y])
+
+
+@pytest.mark.parametrize("classes", [2, 3, 30])
+def test_the_report_opens_offline_fits_the_window_and_keeps_names_as_text(search, page, classes):
+    frame = (
+        many_classes()
+        if classes == 30
+        else imbalanced(
+            500,
+            [0.8, 0.2] if classes == 2 else [0.7, 0.2, 0.1],
+            ODD_NAMES[::-1] if classes == 3 else ODD_NAMES,
+        )
+    )
+    result = search(frame.rename(columns={"a": "<img src=x>"}))
+
+    page.goto(Path(result.report).as_uri())
+
+    assert len(page.requested) == 1
+    assert sorted(page.locator("#classes th.name").all_text_contents()) == sorted(
+        set(frame["label"])
+    )
+    assert page.locator("img, script, th b").count() == 0
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    assert f"{result.holdout['f1']['value']:.3f}" in page.locator(".answer p").first.inner_text()
+    cells = page.locator("#confusion td").all_text_contents()
+    assert sum(int(cell) for cell in cells if cell) == result["model"]["judged_rows"]
+    assert "nan" not in " ".join(
+        page.locator("svg").evaluate_all("all => all.map(s => s.outerHTML)")
+    )
+    missed = [
+        name
+        for name, scores in result.classes.items()
+        if scores["rows"] and not scores["recall"]["value"]
+    ]
+    assert ("Never found" in page.locator(".answer").inner_text()) == bool(missed)
+    assert bool(missed) == (classes == 30)
+
+
+def test_names_stay_text_in_tables_and_in_the_terminal(search):
+    result = search(imbalanced(500, [0.7, 0.2, 0.1], ODD_NAMES))
+    with Path(result.study, "classes.csv").open(encoding="utf-8-sig") as file:
+        assert [row["class"] for row in csv.DictReader(file)] == ["<b>x</b>", "'=1+1", ODD_NAMES[2]]
+    assert all(name in repr(result) for name in ODD_NAMES)

@@ -1,0 +1,118 @@
+import numpy as np
+import pytest
+from imblearn import over_sampling, under_sampling
+from imblearn.pipeline import make_pipeline
+from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import NearestNeighbors
+
+import rarefind
+from rarefind.methods.sampling import Rows
+
+GROWERS = [rarefind.SMOTE, rarefind.BorderlineSMOTE, rarefind.SVMSMOTE, rarefind.ADASYN]
+CLEANERS = [
+    rarefind.TomekLinks,
+    rarefind.EditedNearestNeighbours,
+    rarefind.SMOTETomek,
+    rarefind.SMOTEENN,
+]
+ALL = [
+    *GROWERS,
+    *CLEANERS,
+    rarefind.RandomOverSampler,
+    rarefind.RandomUnderSampler,
+    rarefind.NearMiss,
+]
+
+
+def blobs(sizes, seed=0):
+    y = np.repeat(np.arange(len(sizes)), sizes)
+    return np.random.default_rng(seed).normal(size=(len(y), 3)) + 0.8 * y[:, None], y
+
+
+@pytest.mark.parametrize("kind", [*GROWERS, rarefind.RandomOverSampler])
+def test_oversampling_raises_every_class_to_the_ratio(kind):
+    X, y = blobs([200, 130, 30, 2, 1])
+    new_X, new_y = kind(ratio=0.5, random_state=0).fit_resample(X, y)
+    assert np.bincount(new_y).tolist() == [200, 130, 100, 100, 100]
+    assert (new_X[: len(X)] == X).all()
+
+
+@pytest.mark.parametrize("kind", [rarefind.RandomUnderSampler, rarefind.NearMiss])
+def test_undersampling_scales_to_the_rare_class_and_not_to_a_tiny_one(kind):
+    _, y = kind(ratio=0.5, random_state=0).fit_resample(*blobs([200, 50, 30, 2]))
+    assert np.bincount(y).tolist() == [60, 50, 30, 2]
+
+
+def test_smote_rows_lie_between_a_row_and_one_of_its_neighbours():
+    X, y = blobs([100, 20])
+    sampler = rarefind.SMOTE(k_neighbors=3, random_state=0)
+    new_X, _ = sampler.fit_resample(X, y)
+    near = 100 + NearestNeighbors(n_neighbors=3).fit(X[100:]).kneighbors()[1]
+    for row, seed in zip(new_X[120:], sampler.sample_indices_[120:], strict=True):
+        steps = (row - X[seed]) / (X[near[seed - 100]] - X[seed])
+        assert any(np.ptp(step) < 1e-6 and 0 <= step[0] <= 1 for step in steps)
+
+
+def test_borderline_grows_from_the_rows_that_imbalanced_learn_calls_dangerous():
+    X, y = blobs([300, 60])
+    peer = over_sampling.BorderlineSMOTE(random_state=0).fit(X, y)
+    peer.fit_resample(X, y)
+    weights = rarefind.BorderlineSMOTE().seed_weights(Rows.given(X, y), 1)
+    assert (300 + np.flatnonzero(weights)).tolist() == peer.in_danger_indices[1].tolist()
+
+
+def test_adasyn_grows_in_proportion_to_foreign_neighbours():
+    X, y = blobs([20_000, 40])
+    X[y == 1] += 2
+    sampler = rarefind.ADASYN(random_state=0)
+    sampler.fit_resample(X, y)
+    foreign = (y[NearestNeighbors(n_neighbors=6).fit(X).kneighbors(X[y == 1])[1][:, 1:]] == 0).sum(
+        1
+    )
+    grown = np.bincount(sampler.sample_indices_[len(y) :] - 20_000, minlength=40)
+    assert grown / grown.sum() == pytest.approx(foreign / foreign.sum(), abs=0.008)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    ("ours", "peer"),
+    [
+        (rarefind.TomekLinks(), under_sampling.TomekLinks()),
+        (rarefind.EditedNearestNeighbours(), under_sampling.EditedNearestNeighbours()),
+        *((rarefind.NearMiss(version=v), under_sampling.NearMiss(version=v)) for v in (1, 2, 3)),
+    ],
+)
+def test_cleaning_keeps_the_rows_that_imbalanced_learn_keeps(ours, peer):
+    for sampler in (ours, peer):
+        sampler.fit_resample(*blobs([300, 120, 40]))
+    assert ours.sample_indices_.tolist() == sorted(peer.sample_indices_)
+
+
+@pytest.mark.parametrize("kind", [rarefind.SMOTETomek, rarefind.SMOTEENN])
+def test_combined_resamplers_obey_the_ratio(kind):
+    _, y = kind(ratio=0.25, random_state=0).fit_resample(*blobs([800, 40]))
+    assert 40 < (y == 1).sum() <= 200
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("numbers", [0, 2])
+@pytest.mark.parametrize("kind", ALL)
+def test_category_codes_are_never_interpolated_and_no_class_is_lost(kind, numbers):
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        X, y = blobs([80, 25, *rng.integers(1, 5, size=2)], seed)
+        codes = rng.choice([0, 10, 50], (len(y), 2)) + y[:, None]
+        sampler = kind(categorical_features=[0, 1], random_state=seed)
+
+        new_X, new_y = sampler.fit_resample(np.hstack([codes, X[:, :numbers]]), y)
+
+        assert np.isin(new_X[:, :2] - new_y[:, None], [0, 10, 50]).all()
+        assert set(new_y) == set(y)
+
+
+def test_a_resampler_works_in_a_pipeline_with_text_labels():
+    X, y = blobs([200, 20])
+    labels = np.array(["ok", "rare"])[y]
+    plain = LogisticRegression().fit(X, labels)
+    balanced = make_pipeline(rarefind.SMOTE(random_state=0), LogisticRegression()).fit(X, labels)
+    assert (balanced.predict(X) == "rare").sum() > 2 * (plain.predict(X) == "rare").sum()

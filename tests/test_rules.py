@@ -1,0 +1,211 @@
+import numpy as np
+import pytest
+from imblearn.metrics import geometric_mean_score
+from sklearn import metrics as sk
+from sklearn.linear_model import LogisticRegression
+
+from helpers import calibrated_scores
+from rarefind.decision.calibration import fit_calibration
+from rarefind.decision.ensemble import TiltedLoss, choose_members
+from rarefind.decision.goal import Goal
+from rarefind.decision.limits import Limit
+from rarefind.decision.measures import count
+from rarefind.decision.sweep import Sweep
+from rarefind.decision.truth import Costs, Truth
+from rarefind.decision.tuning import cross_fitted, shortfall, tune
+
+PEERS = {
+    "f1": sk.f1_score,
+    "f2": lambda *a, **k: sk.fbeta_score(*a, beta=2, **k),
+    "f1_macro": lambda *a, **k: sk.f1_score(*a, average="macro", **k),
+    "mcc": sk.matthews_corrcoef,
+    "gmean": geometric_mean_score,
+    "balanced_accuracy": sk.balanced_accuracy_score,
+    "accuracy": sk.accuracy_score,
+}
+
+
+def two_columns(scores):
+    return np.column_stack([1 - scores, scores])
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("metric", PEERS)
+@pytest.mark.parametrize("seed", range(8))
+def test_the_best_cut_equals_trying_every_cut(seed, metric):
+    rng = np.random.default_rng(seed)
+    y = (np.arange(60) < 3 + 3 * seed).astype(int)
+    scores = (1 / (1 + np.exp(-rng.normal(size=60) - (seed % 3) * y))).round(1)  # With ties.
+    w = rng.random(60) if seed % 2 else None
+
+    rule = tune(Goal(metric, 2, 0), Truth(y, w), two_columns(scores))
+
+    def score(cut):
+        return PEERS[metric](y, (scores >= cut).astype(int), sample_weight=w)
+
+    assert score(rule.cut) == pytest.approx(max(map(score, [*np.unique(scores), 2])))
+    assert (rule.decide(two_columns(scores)) == (scores >= rule.cut)).all()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_sweep_counts_what_each_cut_would_decide(seed):
+    rng = np.random.default_rng(seed)
+    truth = Truth(rng.integers(4, size=200), rng.random(200), rng.random(200))
+    goal = Goal("cost", 4, 0, costs=Costs.by_amount(rng.random((4, 4)), 0))
+    sweep = Sweep(goal, truth, 2, rng.normal(size=200).round(1), rng.choice([0, 1, 3], 200))
+    cuts = sweep.candidates()
+
+    swept = sweep.counts(cuts)
+
+    for index, cut in enumerate(cuts):
+        direct = count(truth, np.where(sweep.margins >= cut, 2, sweep.other), goal)
+        for part in ("hits", "predicted", "cost"):
+            assert getattr(swept, part)[index] == pytest.approx(getattr(direct, part))
+
+
+def test_cross_fitting_removes_the_optimism_of_the_best_cut():
+    goal, tuned, crossed, fresh = Goal("f1", 2, 0), [], [], []
+    rng = np.random.default_rng(0)
+    new_y, new_p = calibrated_scores(rng, 20_000, [0.95, 0.05], gap=1.2)
+    for _ in range(150):
+        y, p = calibrated_scores(rng, 500, [0.95, 0.05], gap=1.2)
+        rule = tune(goal, Truth(y), p)
+        for found, truth, said in (
+            (tuned, y, rule.decide(p)),
+            (crossed, y, cross_fitted(goal, Truth(y), p, np.arange(500) % 5)),
+            (fresh, new_y, rule.decide(new_p)),
+        ):
+            found.append(count(Truth(truth), said, goal).metric("f1", 1))
+
+    assert np.mean(tuned) - np.mean(fresh) > 0.04
+    assert abs(np.mean(crossed) - np.mean(fresh)) < 0.025
+
+
+def test_class_weights_beat_the_likeliest_class_on_new_rows():
+    rng, priors = np.random.default_rng(0), [0.8, 0.12, 0.05, 0.03]
+    (y, p), (new_y, new_p) = (calibrated_scores(rng, n, priors, gap=1.5) for n in (3000, 50_000))
+
+    rule = tune(Goal("f1", 4, 0), Truth(y), p)
+
+    tuned, plain = (
+        sk.f1_score(new_y, said, average="macro") for said in (rule.decide(new_p), new_p.argmax(1))
+    )
+    assert tuned > plain + 0.04
+
+
+@pytest.mark.parametrize("by_amount", [False, True])
+@pytest.mark.parametrize("classes", [2, 4])
+def test_cost_decisions_match_the_bayes_rule(classes, by_amount):
+    rng = np.random.default_rng(classes)
+    y, p = calibrated_scores(rng, 2000, np.array([10.0, 1, 1, 1][:classes]) / (9 + classes))
+    matrix = rng.uniform(1, 20, (classes, classes)) * (1 - 0.97 * np.eye(classes))
+    amounts = rng.lognormal(size=2000) if by_amount else np.ones(2000)
+    costs = Costs.by_amount(matrix, 0) if by_amount else Costs(matrix)
+
+    rule = tune(Goal("cost", classes, 0, costs=costs), Truth(y, amounts=amounts), p)
+
+    def risk(row, said):
+        scale = [amounts[row] if true not in (0, said) else 1 for true in range(classes)]
+        return sum(p[row, true] * matrix[true, said] * scale[true] for true in range(classes))
+
+    bayes = [min(range(classes), key=lambda said: risk(row, said)) for row in range(2000)]
+    assert rule.decide(p, amounts).tolist() == bayes
+
+
+LIMITS = {
+    "precision": (Limit("precision", 1, 0.7),),
+    "precision near the most possible": (Limit("precision", 1, 0.85),),
+    "recall": (Limit("recall", 1, 0.9),),
+    "false positives": (Limit("fpr", 0, 0.01),),
+    "alerts": (Limit("alerts", 0, 0.04),),
+    "two at once": (Limit("recall", 1, 0.45), Limit("precision", 1, 0.55)),
+}
+
+
+def holds(limits, y, said):
+    actual = {
+        "precision": lambda k: (y[said == k] == k).mean(),
+        "recall": lambda k: (said[y == k] == k).mean(),
+        "fpr": lambda k: (said[y == k] != k).mean(),
+        "alerts": lambda k: (said != k).mean(),
+    }
+    gaps = [(actual[limit.kind](limit.label) - limit.level, limit.is_cap) for limit in limits]
+    return all(gap <= 0 if is_cap else gap >= 0 for gap, is_cap in gaps)
+
+
+@pytest.mark.parametrize("priors", [[0.9, 0.1], [0.82, 0.1, 0.08]], ids=["two", "three"])
+@pytest.mark.parametrize("name", LIMITS)
+def test_a_limit_reported_as_met_holds_on_fresh_data(name, priors):
+    rng, goal = np.random.default_rng(1), Goal("f1", len(priors), 0, LIMITS[name])
+    new_y, new_p = calibrated_scores(rng, 40_000, priors)
+    held = []
+    for _ in range(250):
+        y, p = calibrated_scores(rng, 3000, priors)
+        rule = tune(goal, Truth(y), p)
+        if not shortfall(goal, Truth(y), rule.decide(p)):
+            held.append(holds(goal.limits, new_y, rule.decide(new_p)))
+
+    assert len(held) >= 25
+    assert np.mean(held) >= 0.88
+
+
+def test_a_floor_allows_for_rows_that_come_in_groups():
+    rng, goal = np.random.default_rng(2), Goal("f1", 2, 0, (Limit("recall", 1, 0.8),))
+    new_y, new_p = calibrated_scores(rng, 40_000, [0.9, 0.1])
+    held = []
+    for _ in range(200):
+        y, p = calibrated_scores(rng, 500, [0.9, 0.1])
+        groups = np.repeat(np.arange(500), 8)  # Eight copies tell no more than one.
+        truth = Truth(y[groups], groups=groups)
+        rule = tune(goal, truth, p[groups])
+        if not shortfall(goal, truth, rule.decide(p[groups])):
+            held.append(holds(goal.limits, new_y, rule.decide(new_p)))
+
+    assert len(held) >= 150
+    assert np.mean(held) >= 0.88
+
+
+def test_an_impossible_floor_is_not_reported_as_met():
+    y, p = calibrated_scores(np.random.default_rng(0), 2000, [0.95, 0.05], gap=0.5)
+    goal = Goal("f1", 2, 0, (Limit("precision", 1, 0.9),))
+    assert shortfall(goal, Truth(y), tune(goal, Truth(y), p).decide(p)) > 0.5
+
+
+def test_calibration_for_two_classes_is_platt_scaling():
+    y, p = calibrated_scores(np.random.default_rng(0), 20_000, [0.9, 0.1])
+    margins = 0.3 * np.log(p[:, 1] / p[:, 0]) + 2
+    scores = np.column_stack([np.zeros(len(y)), margins])
+
+    ours = fit_calibration(scores, Truth(y)).probabilities(scores)
+
+    platt = LogisticRegression(C=1e9, tol=1e-9).fit(margins[:, None], y)
+    assert ours == pytest.approx(platt.predict_proba(margins[:, None]), abs=0.005)
+
+
+def test_calibration_undoes_a_change_of_priors():
+    priors = np.array([0.85, 0.1, 0.04, 0.01])
+    y, p = calibrated_scores(np.random.default_rng(0), 30_000, priors)
+    scores = 3 * np.log(p / priors)
+
+    ours = fit_calibration(scores, Truth(y)).probabilities(scores)
+
+    assert np.abs(ours - p).mean() < 0.003
+
+
+def test_the_ensemble_mixes_complementary_trials_within_its_bound():
+    rng = np.random.default_rng(0)
+    y, p = calibrated_scores(rng, 3000, [0.9, 0.1])
+    noisy = [
+        two_columns(1 / (1 + p[:, 0] / p[:, 1] * rng.lognormal(0, 1.5, 3000))) for _ in range(8)
+    ]
+    loss = TiltedLoss(Truth(y), 2)
+    terms = {trial: loss.terms(own) for trial, own in enumerate([*noisy, p[:, ::-1]])}
+
+    weights = choose_members(terms, loss, most=3)
+
+    assert len(weights) == 3
+    assert 8 not in weights
+    assert sum(weights.values()) == pytest.approx(1)
+    assert (
+        loss(sum(w * terms[t] for t, w in weights.items())) < min(map(loss, terms.values())) - 0.03
+    )
