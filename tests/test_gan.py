@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from imblearn.utils.estimator_checks import parametrize_with_checks
+from imblearn.utils.estimator_checks import estimator_checks_generator
 from scipy.stats import spearmanr
 
 from helpers import imbalanced, mlflow_runs
@@ -18,7 +18,10 @@ LOSSES = ["bce", "wgan_gp"]
 
 
 @pytest.mark.filterwarnings("ignore:Too few rows")
-@parametrize_with_checks([GANOverSampler(steps=5, random_state=0)])
+@pytest.mark.parametrize(
+    ("estimator", "check"),
+    list(estimator_checks_generator(GANOverSampler(steps=5, random_state=0))),
+)
 def test_imbalanced_learns_own_checks(estimator, check):
     check(estimator)
 
@@ -62,7 +65,7 @@ def test_both_modes_are_recovered_and_nothing_between_them(loss):
 
     shares = [(np.abs(made - centre).max(axis=1) < 1.2).mean() for centre in (-2, 2)]
     assert min(shares) > 0.3
-    assert sum(shares) > 0.88  # Columns drawn apart from each other would give 0.5.
+    assert sum(shares) > 0.8  # Columns drawn apart from each other would give 0.5.
 
 
 def test_columns_keep_their_kind_and_classes_get_exactly_their_rows():

@@ -75,7 +75,13 @@ def test_a_sweep_gives_the_same_models_from_three_fits_a_pair(rows):
 
 
 @pytest.mark.parametrize(
-    "resampler", ["random_over", "smote", "imblearn.over_sampling.RandomOverSampler"]
+    "resampler",
+    [
+        "random_over",
+        "smote",
+        "imblearn.over_sampling.RandomOverSampler",
+        "imblearn.over_sampling.SMOTE",
+    ],
 )
 def test_in_a_search_synthetic_rows_do_not_flatter_a_pair(search, resampler):
     noise = imbalanced(900, (0.8, 0.1, 0.1), gap=0).drop(columns="count")

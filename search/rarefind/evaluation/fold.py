@@ -76,7 +76,7 @@ class FoldTask:
             "sample_weight": training.weights,
             "row_weights": training.weights,
             "synthetic": training.synthetic,
-            "origin": training.origin,
+            "parents": training.parents,
             "memo": workspace.memo(training_key(self.params, self.fold)),
         }
         taken = keywords(type(learner).fit)

@@ -29,7 +29,7 @@ class Training:
     X: Array
     y: Array
     weights: Array | None
-    origin: Array
+    parents: Array
     synthetic: Array
     diagnostics: dict[str, list[float]] = field(default_factory=dict)
 
@@ -129,7 +129,8 @@ def resampled(
         if hasattr(sampler, "weights"):
             weights = sampler.weights(rows.y) * (1 if weights is None else weights)
         X = before.preparation.expand(rows.X)
-        return Training(X, rows.y, _normalised(weights), rows.origin, rows.synthetic, diagnostics)
+        parents = np.column_stack([rows.origin, rows.partner])
+        return Training(X, rows.y, _normalised(weights), parents, rows.synthetic, diagnostics)
 
     return workspace.memo()(training_key(params, fold), resample)
 
@@ -163,7 +164,8 @@ def _resampled_by_plugin(sampler: Any, before: Prepared) -> Training:
         weights = weights[kept]
     elif weights is not None:
         weights = np.bincount(rows.y, weights)[y] / np.bincount(rows.y)[y]
-    return Training(X, y, _normalised(weights), pd.factorize(made)[0], synthetic)
+    parents = np.where(made.isin(given), pd.factorize(made)[0], -1)[:, None]
+    return Training(X, y, _normalised(weights), parents, synthetic)
 
 
 def _normalised(weights: Array | None) -> Array | None:

@@ -125,13 +125,15 @@ class GANOverSampler(BaseOverSampler):
         discrete[list(rows.nominal)] = True
         for label in np.flatnonzero(wanted).tolist():
             if label not in generators:
-                block, seeds = SMOTE().grow(rows, label, wanted[label], rng)
-                grown.append((np.where((rows.X % 1 == 0).all(axis=0), block.round(), block), seeds))
+                block, seeds, partners = SMOTE().grow(rows, label, wanted[label], rng)
+                grown.append(
+                    (np.where((rows.X % 1 == 0).all(axis=0), block.round(), block), seeds, partners)
+                )
                 continue
             trained, inner = generators[label]
             ranks = trained.generators[self.checkpoint].ranks(np.full(wanted[label], inner), rng)
             block = from_ranks(ranks, rows.X[rows.of(label)], discrete)
-            grown.append((block, rng.choice(rows.of(label), len(block))))
+            grown.append((block, rng.choice(rows.of(label), len(block)), np.full(len(block), -1)))
         return rows.with_grown(grown)
 
     def diagnostics(self, generators: Generators) -> dict[str, list[float]]:

@@ -32,9 +32,10 @@ class Stack:
         lengths = [count * rows * out for _, rows, out in shapes]
         flat = torch.empty(sum(lengths), device=random.device)
         flat.grad = torch.zeros_like(flat)
-        values, gradients = (
+        self._flat, self._average = flat, torch.zeros_like(flat)
+        values, gradients, self._averages = (
             [part.view(shape) for part, shape in zip(whole.split(lengths), shapes, strict=True)]
-            for whole in (flat, flat.grad)
+            for whole in (flat, flat.grad, self._average)
         )
         self.weights, self.biases = values[::2], values[1::2]
         self.weight_gradients, self.bias_gradients = gradients[::2], gradients[1::2]
@@ -42,6 +43,7 @@ class Stack:
         for weight, bias in zip(self.weights, self.biases, strict=True):
             for part in (weight, bias):  # As torch.nn.Linear starts.
                 part.uniform_(-(weight.shape[1] ** -0.5), weight.shape[1] ** -0.5, generator=random)
+        self._average.copy_(flat)
         self.optimiser = torch.optim.Adam([flat], rate, betas=(momentum, 0.99), fused=True)
 
     def forward(self, rows: Tensor) -> list[Tensor]:
@@ -85,10 +87,13 @@ class Stack:
             if index + 1 < len(gradients):
                 push = _gated(torch.bmm(push, self.weights[index]), layers[index + 1])
 
+    def update_average(self, pace: float) -> None:
+        """A GAN's weights circle around a good point, and their moving average lies nearer to it."""
+        self._average.lerp_(self._flat, pace)
+
     def arrays(self, network: int) -> list[Array]:
-        """One network's weights and biases in turn, for use without torch."""
-        pairs = zip(self.weights, self.biases, strict=True)
-        return [part[network].cpu().numpy().copy() for pair in pairs for part in pair]
+        """One network's averaged weights and biases in turn, for use without torch."""
+        return [part[network].cpu().numpy().copy() for part in self._averages]
 
 
 def _gated(gradient: Tensor, activation: Tensor) -> Tensor:

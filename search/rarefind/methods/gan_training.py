@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 
 _POINTS_ON_A_CURVE = 20
 _STEPS_PER_DRAW = 50  # Batches and noise are drawn for many steps at once.
-_PENALTY = 10.0
+_PENALTY = 0.1  # The usual 10 is for images; on a table it blurs separate modes together.
 _CRITIC_STEPS = 3
 
 
@@ -25,7 +26,7 @@ def train(lessons: Sequence[Lesson], settings: "GANOverSampler", seed: int) -> l
     marks = np.unique(np.linspace(0, settings.steps, _POINTS_ON_A_CURVE + 1).astype(int))
     curves: list[dict[str, list[float]]] = [{} for _ in lessons]
     kept: list[dict[str, Generator]] = [{} for _ in lessons]
-    with torch.no_grad():
+    with torch.no_grad(), _one_thread():
         game = _Game(lessons, settings, torch.Generator(device).manual_seed(seed))
         for start, stop in itertools.pairwise(marks if len(marks) > 1 else [0, 0]):
             losses = game.play(int(stop - start))
@@ -41,6 +42,17 @@ def train(lessons: Sequence[Lesson], settings: "GANOverSampler", seed: int) -> l
     return [Trained(*parts, marks[1:].tolist()) for parts in zip(kept, curves, strict=True)]
 
 
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """On networks this small, threads only wait for each other."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
 class _Game:
     """Lessons differ in rows, columns and classes, so all are padded to the largest."""
 
@@ -48,6 +60,7 @@ class _Game:
         self, lessons: Sequence[Lesson], settings: "GANOverSampler", random: torch.Generator
     ) -> None:
         self._settings, self._random = settings, random
+        self._pace = max(0.005, min(10 / max(settings.steps, 1), 1))
         self._is_wasserstein = settings.loss == "wgan_gp"
         self._width = max(lesson.low.shape[1] for lesson in lessons)
         conditions = max(lesson.conditions for lesson in lessons)
@@ -149,6 +162,7 @@ class _Game:
         gradient = torch.ops.aten.tanh_backward.default(gradient, made[-1]).mul_(self._own_columns)
         self.generator.set_gradients(made, self.generator.backward(made, gradient))
         self.generator.optimiser.step()
+        self.generator.update_average(self._pace)
         return layers[-1]
 
     def _losses(self, judged: Tensor, fooled: Tensor) -> Tensor:

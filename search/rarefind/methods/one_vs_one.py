@@ -71,12 +71,13 @@ class BoostedOneVsOneClassifier(ClassifierMixin, BaseEstimator):
         y: Any,
         *,
         synthetic: Any = None,
-        origin: Any = None,
+        parents: Any = None,
         row_weights: Any = None,
         memo: Memo = no_memo,
     ) -> Self:
-        """`synthetic` marks rows that a resampler added, and `origin` the row each came from.
+        """`synthetic` marks the rows that a resampler added.
 
+        `parents` has, for each row, numbers for the real rows behind it, with -1 for unknown.
         `row_weights` go to the base learner. `memo` shares pair fits between calls on these rows.
         """
         self._validate_params()
@@ -87,7 +88,9 @@ class BoostedOneVsOneClassifier(ClassifierMixin, BaseEstimator):
             raise ValueError("One-vs-one needs two classes or more, but y has one class.")
         known = synthetic is not None and not self.count_synthetic
         real = ~np.asarray(synthetic, bool) if known else np.ones(len(y), bool)
-        origin = np.asarray(origin) if known and origin is not None else np.arange(len(y))
+        if not known or parents is None:
+            parents = np.where(real, np.arange(len(y)), -1)
+        parents = np.reshape(parents, (len(y), -1))
         seed = check_random_state(self.random_state).randint(2**31 - 1)
         self.estimators_, self.pairs_ = [], []
         for first, second in itertools.combinations(range(len(self.classes_)), 2):
@@ -95,7 +98,7 @@ class BoostedOneVsOneClassifier(ClassifierMixin, BaseEstimator):
             fits = _PairFits(
                 self, X, codes == second, row_weights, rows, [seed, first, second], memo
             )
-            accuracy, mistakes = fits.validated(real, origin)
+            accuracy, mistakes = fits.validated(real, parents)
             boosted = bool(accuracy < self.accuracy_threshold)
             self.estimators_.append(fits.boosted(mistakes) if boosted else fits.plain())
             names = self.classes_.tolist()
@@ -174,7 +177,7 @@ class _PairFits:
     seeds: list[int]
     memo: Memo
 
-    def validated(self, real: Array, origin: Array) -> tuple[float, Array]:
+    def validated(self, real: Array, parents: Array) -> tuple[float, Array]:
         """The validation accuracy, and the rows it got wrong."""
 
         def validate() -> tuple[float, Array]:
@@ -184,8 +187,10 @@ class _PairFits:
                 size = max(round(self.owner.validation_share * len(own)), 1)
                 held.append(own[: min(size, max(len(own) - 1, 0))])
             tested = np.concatenate(held)
-            # A row grown from a validation row would give it away.
-            trained = self.rows[~np.isin(origin[self.rows], origin[tested])]
+            # A row that may be grown from a validation row would give it away.
+            trained = self.rows[
+                ~np.isin(parents[self.rows], [-1, *parents[tested].flat]).any(axis=1)
+            ]
             if not len(tested) or len(np.unique(self.y[trained])) < 2:
                 return np.nan, tested[:0]
             wrong = (second_class_chance(self._fit(trained), self.X[tested]) > 0.5) != self.y[

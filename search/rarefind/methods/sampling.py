@@ -15,6 +15,7 @@ from rarefind.methods.preparation import one_hot
 from rarefind.methods.ratios import oversampled, undersampled
 
 T = TypeVar("T")
+Grown = tuple[Array, Array, Array]  # New rows, with their origins and partners.
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
@@ -30,13 +31,16 @@ class Rows:
     X: Array
     y: Array  # Class numbers from 0.
     origin: Array  # The input row that each was copied or grown from.
+    partner: Array  # The other input row behind it, or -1 where it owes something to them all.
     synthetic: Array
     nominal: Sequence[int] = ()
     memo: Memo = no_memo
 
     @classmethod
     def given(cls, X: Array, y: Array, nominal: Sequence[int] = (), memo: Memo = no_memo) -> "Rows":
-        return cls(X, y, np.arange(len(y)), np.zeros(len(y), bool), nominal, memo)
+        return cls(
+            X, y, np.arange(len(y)), np.arange(len(y)), np.zeros(len(y), bool), nominal, memo
+        )
 
     @cached_property
     def counts(self) -> Array:
@@ -59,16 +63,18 @@ class Rows:
         return np.flatnonzero(self.y == label)
 
     def take(self, index: Array) -> "Rows":
-        return Rows(
-            self.X[index], self.y[index], self.origin[index], self.synthetic[index], self.nominal
+        X, y, origin, partner, synthetic = (
+            part[index] for part in (self.X, self.y, self.origin, self.partner, self.synthetic)
         )
+        return Rows(X, y, origin, partner, synthetic, self.nominal)
 
-    def with_grown(self, grown: Sequence[tuple[Array, Array]]) -> "Rows":
-        """These rows and more, given as blocks of new rows with the rows they were grown from."""
-        index = np.concatenate([np.arange(len(self.y)), *(seeds for _, seeds in grown)])
-        X = np.vstack([self.X, *(block for block, _ in grown)])
-        synthetic = np.append(self.synthetic, np.ones(len(index) - len(self.y), bool))
-        return Rows(X, self.y[index], self.origin[index], synthetic, self.nominal)
+    def with_grown(self, grown: Sequence[Grown]) -> "Rows":
+        """These rows as they were given, and the new ones."""
+        parts = zip((self.X, self.origin, self.partner), *grown, strict=True)
+        X, origin, partner = map(np.concatenate, parts)
+        return Rows(
+            X, self.y[origin], origin, partner, np.arange(len(X)) >= len(self.X), self.nominal
+        )
 
     def neighbours(self, label: int, count: int, *, own_class: bool) -> Array:
         """For each row of a class, its nearest other rows: up to `count`, and itself if alone."""
@@ -118,7 +124,7 @@ class RandomOverSampler(Resampler):
         rng = np.random.default_rng(self.random_state)
         wanted = oversampled(rows.counts, self.ratio) - rows.counts
         copies = [rng.choice(rows.of(label), count) for label, count in enumerate(wanted) if count]
-        return rows.with_grown([(rows.X[seeds], seeds) for seeds in copies])
+        return rows.with_grown([(rows.X[seeds], seeds, seeds) for seeds in copies])
 
 
 @estimator

@@ -10,7 +10,7 @@ from sklearn.svm import SVC
 
 from rarefind.arrays import Array
 from rarefind.methods.ratios import oversampled
-from rarefind.methods.sampling import Resampler, Rows, estimator
+from rarefind.methods.sampling import Grown, Resampler, Rows, estimator
 
 _SVM_ROWS = 3000
 
@@ -40,9 +40,7 @@ class SMOTE(Resampler):
         near = rows.neighbours(label, self.k_neighbors, own_class=True)
         return near[picks, rng.integers(near.shape[1], size=len(picks))], rng.random(len(picks))
 
-    def grow(
-        self, rows: Rows, label: int, count: int, rng: np.random.Generator
-    ) -> tuple[Array, Array]:
+    def grow(self, rows: Rows, label: int, count: int, rng: np.random.Generator) -> Grown:
         weights = self.seed_weights(rows, label).astype(float)
         picks = rng.choice(
             len(weights), count, p=weights / weights.sum() if weights.any() else None
@@ -57,7 +55,7 @@ class SMOTE(Resampler):
                 codes = rows.X[near, column]
                 votes = (codes[:, :, None] == codes[:, None, :]).sum(axis=2)[picks]
                 block[:, column] = codes[picks, (votes + rng.random(votes.shape)).argmax(axis=1)]
-        return block, seeds
+        return block, seeds, partners
 
 
 def _foreign_share(rows: Rows, label: int, neighbours: int) -> Array:

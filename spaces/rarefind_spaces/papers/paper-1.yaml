@@ -52,7 +52,4 @@ variants:
       resamplers: *smote
       learners:
         boosted_ovo: {base: random_forest, base.n_estimators: 50, accuracy_threshold: *thresholds}
-  rarefind:
-    rule: tuned
-    ensemble: true
-    time: 60s
+  rarefind: {rule: tuned, ensemble: true, folds: null}  # The default search, on the same holdout.

@@ -23,6 +23,4 @@ variants:
       grid: true
       resamplers: {smote_tomek: {k_neighbors: 5}}
       learners: *xgboost
-  rarefind:
-    rule: tuned
-    time: 60s
+  rarefind: {rule: tuned}  # The default search, on the same holdout.

@@ -10,11 +10,11 @@ data:
   - {data: defects/mc2.arff, target: Defective}
   - {data: defects/mw1.arff, target: Defective}
 target: defects
-folds: 5
 
 # One study holds a data set's whole grid, so that its GAN trains once per fold.
 variants:
   paper:
+    folds: 5
     rule: plain
     ensemble: false
     space:
@@ -30,5 +30,4 @@ variants:
         logistic_regression: {}
         knn: {}
         boosting: {import: sklearn.ensemble.GradientBoostingClassifier}
-  rarefind:
-    time: 60s
+  rarefind: {}  # The default search, on the same holdout.
