@@ -1,7 +1,6 @@
-"""Stop a trial whose first folds are worse than those of the median complete trial."""
+"""Stop a trial whose first folds put it in the worse half of the trials that got as far."""
 
 import bisect
-import itertools
 import math
 from collections.abc import Sequence
 
@@ -10,21 +9,25 @@ _FEWEST_TO_COMPARE_WITH = 8
 
 class Pruner:
     def __init__(self, folds: int, sign: int) -> None:
-        self.first_check = math.ceil(folds / 3)  # One fold alone is too noisy to judge by.
+        self.first_check = math.ceil(folds / 3)  # One fold of five is too noisy to judge by.
         self._sign = sign
-        self._sums: list[list[float]] = [[] for _ in range(folds)]
+        # With one fold to go, finishing costs little and gives the ensemble a candidate.
+        checks = (self.first_check, math.ceil(2 * folds / 3))
+        self._sums: dict[int, list[float]] = {check: [] for check in checks if check < folds - 1}
 
     @property
     def is_ready(self) -> bool:
-        return len(self._sums[0]) >= _FEWEST_TO_COMPARE_WITH
+        return len(self._sums.get(self.first_check, ())) >= _FEWEST_TO_COMPARE_WITH
 
     def learn(self, glances: Sequence[float]) -> None:
-        for sums, value in zip(self._sums, itertools.accumulate(glances), strict=True):
-            bisect.insort(sums, self._sign * value)
+        for check, sums in self._sums.items():
+            if len(glances) >= check:
+                bisect.insort(sums, self._sign * sum(glances[:check]))
 
-    def should_stop(self, glances: Sequence[float]) -> bool:
-        # With one fold to go, finishing costs little and gives the ensemble a candidate.
-        if not self.is_ready or not self.first_check <= len(glances) < len(self._sums) - 1:
-            return False
-        sums = self._sums[len(glances) - 1]
-        return self._sign * sum(glances) < sums[(len(sums) - 1) // 2] - 1e-12
+    def should_stop(self, before: int, glances: Sequence[float]) -> bool:
+        """Judge a trial at each check that it has passed since it had `before` folds."""
+        return any(
+            self._sign * sum(glances[:check]) < sums[(len(sums) - 1) // 2] - 1e-12
+            for check, sums in self._sums.items()
+            if before < check <= len(glances) and len(sums) >= _FEWEST_TO_COMPARE_WITH
+        )

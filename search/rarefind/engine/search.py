@@ -145,8 +145,10 @@ class Search:
             save_arrays(file, probabilities=scores.probabilities, decisions=scores.decisions)
             self._finish(trial, "complete", **scores.findings)
         else:
+            before = len(trial.glances)
             trial.add(task.fold, attempt.value, outcome.handle)
-            if self._prune and trial.plan.prunable and self._pruner.should_stop(trial.glances):
+            may_stop = self._prune and trial.plan.prunable and len(trial.results) < trial.folds
+            if may_stop and self._pruner.should_stop(before, trial.glances):
                 self._finish(trial, "pruned")
 
     def _finish(self, running: RunningTrial, state: State, **findings: Any) -> None:
@@ -171,6 +173,6 @@ class Search:
         self.trials.append(trial)
         self.states[trial.state] += 1
         self._proposer.sampler.learn(trial, distributions)
+        self._pruner.learn(trial.glances)
         if trial.state == "complete":
-            self._pruner.learn(trial.glances)
             self.contenders.offer(trial, handles)

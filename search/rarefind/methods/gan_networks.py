@@ -88,7 +88,7 @@ class Stack:
                 push = _gated(torch.bmm(push, self.weights[index]), layers[index + 1])
 
     def update_average(self, pace: float) -> None:
-        """A GAN's weights circle around a good point, and their moving average lies nearer to it."""
+        """A GAN's weights circle a good point, and their moving average lies nearer to it."""
         self._average.lerp_(self._flat, pace)
 
     def arrays(self, network: int) -> list[Array]:
