@@ -36,6 +36,12 @@ FORMS = {
     "unnamed index": lambda f: as_csv(f, index=True).encode(),
     "question marks": lambda f: as_csv(f, na_rep="?").encode(),
     "spaces after commas": lambda f: as_csv(f, na_rep="N/A").replace(",", ", ").encode(),
+    "currency": lambda f: as_csv(f.assign(amount=f["amount"].map("${:,}".format))).encode(),
+    "units and bracketed negatives": lambda f: as_csv(
+        f.assign(
+            count=f["count"].map("{} kg".format), a=f["a"].map(lambda a: f"({-a})" if a < 0 else a)
+        )
+    ).encode(),
     "thousands": lambda f: as_csv(f.assign(amount=f["amount"].map("{:,}".format))).encode(),
 }
 
@@ -169,3 +175,20 @@ def test_every_real_table_reads_as_its_notes_describe(data):
         sizes = {name: int(n) for name, n in (part.rsplit(": ", 1) for part in classes.split(", "))}
         assert found["data"] == {"rows": int(count), "features": int(features), "classes": sizes}
         assert sum(column["missing"] for column in found["columns"]) == int(missing)
+
+
+@pytest.mark.parametrize("form", ["%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d %b %Y"])
+def test_dates_in_other_forms_are_read_and_a_column_keeps_its_form(frame, form):
+    days = pd.Series(pd.date_range("2024-01-01", periods=600))
+    frame.assign(day=days.dt.strftime(form)).to_csv("data.csv", index=False)
+    read = table("data.csv")
+    assert read.fingerprints() == table(frame.assign(day=days)).fingerprints()
+    assert read.columns[-1].encode(days[1:2].dt.strftime(form)) == read.values[1, -1]
+
+
+def test_ambiguous_dates_are_refused_and_codes_are_not_numbers(frame):
+    with pytest.raises(InputError, match="day or the month first"):
+        table(frame.assign(day=np.resize(["01/02/2024", "03/04/2024"], 600)))
+    codes = {"seat": ["1A", "2A"], "span": ["5 kg", "5 g"], "band": ["10-20", "20-30"]}
+    read = table(frame.assign(**{name: np.resize(words, 600) for name, words in codes.items()}))
+    assert [column.kind for column in read.columns[-3:]] == ["category"] * 3

@@ -41,6 +41,7 @@ def run() -> NoReturn:
     signal.signal(signal.SIGTERM, on_sigterm)
     # A shell starts a background job with Ctrl-C ignored; a script may still send it.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     status = main(sys.argv[1:])
     with suppress(OSError):
         sys.stdout.flush()

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from rarefind.arrays import Array
+from rarefind.data.dates import date_formats, parse_dates
 from rarefind.data.values import (
     MISSING_WORDS,
     as_number_text,
     as_text,
     distinct,
-    parse_dates,
     parse_numbers,
 )
 from rarefind.errors import InputError, listed
@@ -26,7 +26,7 @@ UNSEEN = -1.0
 class Column:
     name: str
     kind: Literal["number", "date", "category"]
-    # A category's levels, or the words that stand for a missing number.
+    # A category's levels, a date's format, or the words that stand for a missing number.
     words: list[str] = field(default_factory=list)
 
     def encode(self, cells: pd.Series) -> Array:
@@ -34,7 +34,9 @@ class Column:
         if self.kind == "category":
             codes, values = distinct(cells)
             return np.array([*(self._level(as_text(value)) for value in values), np.nan])[codes]
-        numbers, words = (parse_dates if self.kind == "date" else parse_numbers)(cells)
+        numbers, words = (
+            parse_dates(cells, self.words) if self.kind == "date" else parse_numbers(cells)
+        )
         if strays := [word for word in words if word not in self.words]:
             row = int(np.argmax(cells.map(as_text).to_numpy() == strays[0])) + 1
             hint = " (write it as 2024-01-31)" if self.kind == "date" else ""
@@ -67,8 +69,8 @@ def infer_column(name: str, cells: pd.Series, *, categorical: bool = False) -> C
         numbers, words = parse_numbers(cells)
         if not words or (len(words) <= 3 and len(pd.unique(numbers)) > 10):
             return Column(name, "number", sorted(words))
-        if not parse_dates(cells.head(50))[1] and not parse_dates(cells)[1]:
-            return Column(name, "date")
+        if (formats := date_formats(cells)) is not None:
+            return Column(name, "date", formats)
     levels = {as_text(value) for value in distinct(cells)[1]}
     return Column(name, "category", sorted(w for w in levels if w.lower() not in MISSING_WORDS))
 

@@ -19,13 +19,19 @@ def read_costs(path: str) -> CostEntries:
     frame = read_frame(path)
     if frame.empty or frame.shape[1] < 2:
         raise InputError(f"{path} is not a cost matrix. {_SHAPE}")
-    names = frame.iloc[:, 0].astype("str").str.strip()
+    # The class names are the first column of text; any other holds remarks.
+    texts = [name for name, cells in frame.items() if np.isnan(parse_numbers(cells)[0]).all()]
+    naming = next(
+        (name for name in texts if frame[name].astype("str").str.strip().ne("").all()),
+        frame.columns[0],
+    )
+    names = frame[naming].astype("str").str.strip()
     if names.duplicated().any():
         raise InputError(
             f"{path} has two rows for the class {names[names.duplicated()].iloc[0]!r}."
         )
     entries: CostEntries = {name: {} for name in names}
-    for predicted in frame.columns[1:]:
+    for predicted in frame.columns.difference([naming, *texts], sort=False):
         costs, words = parse_numbers(frame[predicted])
         if words:
             raise InputError(f"{path} has {words[0]!r} where a cost is needed. {_SHAPE}")

@@ -12,7 +12,7 @@ from clevercsv import Detector
 from pyarrow import csv as arrow_csv
 
 from rarefind.config.text import read_text
-from rarefind.data.values import MISSING_WORDS
+from rarefind.data.values import CURRENCIES, MISSING_WORDS, UNIT
 from rarefind.errors import InputError
 
 _SAMPLE_LINES = 60
@@ -83,22 +83,26 @@ def _cells(file: Path, text: str, delimiter: str, width: int, *, skip: int) -> p
 
 def _with_plain_numbers(frame: pd.DataFrame, delimiter: str) -> pd.DataFrame:
     """Rewrite columns such as `1.234,5` and `1,234.5` as `1234.5`."""
-    sample = "\n".join(frame.head(200).to_numpy().ravel())
+    cells = frame.head(200).to_numpy().ravel()
+    sample = "\n".join(
+        cell for cell in cells if not re.match(r" *\d\d?\.\d\d?\.\d", cell)
+    )  # Dates.
     # A mark before exactly three digits could be either; any other shows which is the decimal.
     dots, commas = (
-        len(re.findall(rf"^ *-?(0{mark}\d+|[\d.,]*\d{mark}(\d\d?|\d{{4,}})) *$", sample, re.M))
+        len(re.findall(rf"^\W*(0{mark}\d+|[\d.,]*\d{mark}(\d\d?|\d{{4,}}))\W*$", sample, re.M))
         for mark in (r"\.", ",")
     )
     comma_decimals = commas > dots or (commas == dots and delimiter == ";")
     decimal, grouping = (",", ".") if comma_decimals else (".", ",")
     separators = f"[{grouping}' \u00a0\u202f]"
-    number = rf"[-+]?([1-9]\d{{0,2}}({separators}\d{{3}})+|\d*)([{decimal}]\d*)?([eE][-+]?\d+)?"
+    digits = rf"([1-9]\d{{0,2}}({separators}\d{{3}})+|\d*)([{decimal}]\d*)?([eE][-+]?\d+)?"
+    number = rf"\(?[-+]?[{CURRENCIES}]? ?-?{digits}({UNIT})?[-)]?"
     for name in frame.columns:
         if not frame[name].str.contains(f"{separators}|,").any():
             continue
         cells = frame[name].str.strip()
         fits = cells.str.fullmatch(number)
         if (fits | cells.str.lower().isin(MISSING_WORDS)).all():
-            plain = cells.str.replace(separators, "", regex=True).str.replace(",", ".")
+            plain = cells.str.replace(rf"{separators}(\d)", r"\1", regex=True).str.replace(",", ".")
             frame[name] = plain.where(fits, cells)
     return frame

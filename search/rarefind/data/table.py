@@ -13,7 +13,7 @@ from rarefind.data.columns import Column, encode, encode_amounts, infer_column, 
 from rarefind.data.identifiers import looks_like_identifier
 from rarefind.data.labels import UNLABELLED, Label, encode_labels, find_classes
 from rarefind.data.sources import find_name
-from rarefind.data.values import as_text, distinct, parse_dates, parse_numbers
+from rarefind.data.values import as_text, distinct
 from rarefind.errors import InputError, listed, plural
 
 
@@ -49,7 +49,9 @@ class Table:
         """A digest of each part, so that a change can be named."""
         parts = {f"column {self.target!r}": _digest(self.labels, self.classes)}
         for column, values in zip(self.columns, self.values.T, strict=True):
-            parts[f"column {column.name!r}"] = _digest(values, column.words)
+            parts[f"column {column.name!r}"] = _digest(
+                values, column.words if column.kind == "category" else []
+            )
         for role in ("weights", "groups", "times", "amounts"):
             if getattr(self, role) is not None:
                 parts[f"the {role}"] = _digest(getattr(self, role), [])
@@ -159,14 +161,12 @@ def _group_codes(cells: pd.Series) -> Array:
 
 
 def _times(cells: pd.Series) -> Array:
-    times, words = parse_dates(cells)
-    if words:
-        times, words = parse_numbers(cells)
-    if words or not np.isfinite(times).all():
+    column = infer_column(str(cells.name), cells)
+    times = column.encode(cells)
+    if column.kind == "category" or not np.isfinite(times).all():
         row = int(np.argmin(np.isfinite(times)))
-        found = parse_dates(cells)[1] if words else []
         raise InputError(
             f"The time column {cells.name!r} needs a number or a date such as 2024-01-31 in every "
-            f"row, but has {found[0] if found else as_text(cells.iloc[row])!r}."
+            f"row, but row {cells.index[row] + 1} has {as_text(cells.iloc[row])!r}."
         )
     return times

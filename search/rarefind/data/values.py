@@ -1,6 +1,8 @@
-"""What single cells mean: as text, as numbers or as dates."""
+"""What single cells mean, as text or as numbers."""
 
 import re
+import unicodedata
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,13 @@ from rarefind.arrays import Array
 
 MISSING_WORDS = frozenset(
     {"", "?", "-", "--", ".", "\u2013", "\u2014", "na", "n/a", "#n/a", "nan", "null", "none"}
+)
+CURRENCIES = "$€£¥₹"
+UNIT = rf" ?[%{CURRENCIES}]| [a-zA-Z°µμ/]{{1,8}}"
+# A number as accounts and spreadsheets show it: `(1.5)`, `1.5-`, `$1.50`, `12%`, `5 kg`.
+_AMOUNT = re.compile(
+    rf"\(?[-+]?(?P<sign>[{CURRENCIES}])? ?-?(?P<digits>(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?)"
+    rf"(?P<unit>{UNIT})?[-)]?"
 )
 _BOOLEANS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 
@@ -26,7 +35,7 @@ def as_text(value: Any) -> str:
 
 def loosely(value: Any) -> str:
     """A key under which `Yes` equals `yes`, and `1` equals `1.0`."""
-    return re.sub(r"^(-?\d+)\.0*$", r"\1", as_text(value)).casefold()
+    return re.sub(r"^(-?\d+)\.0*$", r"\1", unicodedata.normalize("NFKC", as_text(value))).casefold()
 
 
 def as_number_text(word: str) -> str:
@@ -35,7 +44,7 @@ def as_number_text(word: str) -> str:
     try:
         return as_text(float(word))
     except ValueError:
-        return word.casefold()
+        return loosely(word)
 
 
 def distinct(cells: pd.Series) -> tuple[Array, list[Any]]:
@@ -53,31 +62,27 @@ def parse_numbers(cells: pd.Series) -> tuple[Array, list[str]]:
         return cells.to_numpy(dtype=float, na_value=np.nan), []
     if pd.api.types.is_timedelta64_dtype(cells.dtype):
         return cells.dt.total_seconds().to_numpy(), []
-    try:
-        return pa.array(cells).cast(pa.float64()).to_numpy(zero_copy_only=False), []
-    except (pa.ArrowException, OverflowError):
-        codes, values = distinct(cells)
+    with suppress(pa.ArrowException, OverflowError):
+        given = cells
+        if isinstance(cells.dtype, pd.StringDtype):
+            given = cells.str.strip()
+            given = given.mask(given.str.lower().isin(MISSING_WORDS))
+        return pa.array(given).cast(pa.float64()).to_numpy(zero_copy_only=False), []
+    codes, values = distinct(cells)
     numbers, words = np.full(len(values) + 1, np.nan), []
-    for index, value in enumerate(values):
-        word = as_text(value)
-        try:
-            numbers[index] = float(word.replace("\u2212", "-").replace("_", "x"))
-        except ValueError:
-            if word.lower() not in MISSING_WORDS:
-                words.append(word)
+    spelt = [
+        unicodedata.normalize("NFKC", as_text(value)).replace("\u2212", "-") for value in values
+    ]
+    parts = [_AMOUNT.fullmatch(word) for word in spelt]
+    # `5 kg` is a number only if no other row is in another unit.
+    one_unit = len({found["unit"] or found["sign"] for found in parts if found} - {None}) <= 1
+    for index, (word, found) in enumerate(zip(spelt, parts, strict=True)):
+        if found and (one_unit or not (found["unit"] or found["sign"])):
+            negative = bool(re.search(r"[-(]", word.replace(found["digits"], "", 1)))
+            numbers[index] = float(found["digits"]) * (-1 if negative else 1)
+        elif word.lower() not in MISSING_WORDS and word.lower().lstrip("+-") not in (
+            "inf",
+            "infinity",
+        ):
+            words.append(as_text(values[index]))
     return numbers[codes], words
-
-
-def parse_dates(cells: pd.Series) -> tuple[Array, list[str]]:
-    """The cells as days since 1970, and the words among them that are not ISO dates."""
-    words = []
-    if not pd.api.types.is_datetime64_any_dtype(cells.dtype):
-        text = cells.astype("str").str.strip()
-        text = text.mask(text.str.lower().isin(MISSING_WORDS))
-        dated = text.where(text.str.match(r"\d{4}[-/]\d\d?[-/]\d").fillna(False))
-        cells = pd.to_datetime(dated, format="ISO8601", errors="coerce", utc=True)
-        words = list(text[cells.isna() & text.notna()].unique())
-    days = (
-        pd.to_datetime(cells, utc=True) - pd.Timestamp(0, unit="s", tz="UTC")
-    ).dt.total_seconds()
-    return days.to_numpy(dtype=float, na_value=np.nan) / 86400, words

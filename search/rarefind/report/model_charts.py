@@ -21,12 +21,13 @@ def curves(judged: Measures, label: int, *, small: bool) -> tuple[Chart, Chart]:
     counts, size = judged.counts, _SMALL if small else (440, 300)
     own_precision, own_recall = (counts.per_class(kind)[label] for kind in ("precision", "recall"))
     own_rate = share(counts.predicted[label] - counts.hits[label], mistaken[0])
+    precision = share(found, found + mistaken)[flagged]
     chance = found[0] / (found[0] + mistaken[0])
     precision_recall = (
         Chart("Precision against recall", size=size)
         .axes(*(() if small else ("Recall", "Precision")))
         .line([0, 1], [chance, chance], "chance")
-        .line(recall[flagged], share(found, found + mistaken)[flagged])
+        .line(np.append(recall[flagged], 0), np.append(precision, precision[-1]))
         .dot(own_recall, own_precision, f"recall {own_recall:.3f}, precision {own_precision:.3f}")
     )
     roc = (

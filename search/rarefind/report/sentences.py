@@ -132,7 +132,7 @@ def rule(summary: dict[str, Any]) -> str:
         return f"predict the class with the lowest expected cost{shifted}"
     lowest = min(written["offsets"])
     weights = [
-        f"{label} {math.exp(min(offset - lowest, 700)):.3g}"
+        f"{label}: {math.exp(min(offset - lowest, 700)):.3g}"
         for label, offset in zip(summary["classes"], written["offsets"], strict=True)
     ]
     shown = ", ".join(weights if len(weights) <= 12 else [*weights[:12], "..."])
@@ -153,7 +153,7 @@ def trial_counts(trials: dict[str, int]) -> str:
 
 def data_overview(data: dict[str, Any]) -> str:
     sizes = sorted(data["classes"].items(), key=lambda item: -item[1])
-    shown = [f"{label} {rows:,}" for label, rows in sizes]
+    shown = [f"{label}: {rows:,}" for label, rows in sizes]
     shown = shown if len(shown) <= 10 else [*shown[:3], "...", *shown[-3:]]
     size = f"{data['rows']:,} rows, {plural(data['features'], 'feature')}"
     return f"{size}, {len(sizes)} classes ({', '.join(shown)})"

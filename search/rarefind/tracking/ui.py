@@ -19,7 +19,11 @@ def open_ui(study: str | None, given_uri: str | None, port: int) -> None:
     stored = folder.manifest()["budget"].get("tracking_uri") if folder.exists() else None
     uri = chosen_uri(given_uri or (None if stored == OFF else stored))
     uri = uri or store_in(folder.path.parent if folder.exists() else folder.path)
-    page = f"/#/experiments/{known['experiment_id']}/runs" if "experiment_id" in known else ""
+    page = (
+        f"/#/experiments/{known['experiment_id']}/runs?workflowType=machine_learning"
+        if "experiment_id" in known
+        else ""
+    )
     if uri.startswith("http"):
         print(f"MLflow is at {without_password(uri).rstrip('/')}{page}")
         return
@@ -46,6 +50,7 @@ def _serve(uri: str, port: int) -> NoReturn:
     """Become the server, so that Ctrl-C stops it and leaves nothing behind."""
     # One worker and no job runner start in a third of the time and a sixth of the memory.
     variables = {"MLFLOW_BACKEND_STORE_URI": uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    variables["PYTHONWARNINGS"] = "ignore"
     options = ["--host", "127.0.0.1", "--port", str(port), "--workers", "1"]
     quiet = ["--uvicorn-opts", "--log-level warning"]
     command = [sys.executable, "-P", "-m", "mlflow", "server", *options, *quiet]
