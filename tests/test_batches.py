@@ -171,3 +171,19 @@ def test_the_published_scores_give_the_published_tests(data):
         (pair["better"], pair["worse"]) for pair in found["pairs"] if pair["nemenyi_p"] < 0.05
     }
     assert differ == {("random_forest", "svm"), ("random_forest", "decision_tree")}
+
+
+def test_studies_that_differ_only_in_their_columns_are_not_averaged(search, frame):
+    studies = [search(frame, trials=1, drop=drop, study=str(drop)) for drop in (None, "a")]
+    assert set(rarefind.compare(*studies)["means"]) == {"default", "drop=['a']"}
+
+
+def test_with_a_time_budget_studies_do_not_share_their_turn(batch):
+    variants = {"nested": {"nested": 2}, "plain": {}}
+    changes = {"variants": variants, "space": CHEAP, "seeds": 0, "time": "5s", "trials": None}
+    Path(batch).write_text(json.dumps(BATCH | changes))
+    answer = cli(
+        "batch", batch, "--only", "set 1", "--workers", 1, "--tracking-uri", "none", "--json"
+    )
+    first, second = (optuna_trials(study["study"]) for study in answer["studies"])
+    assert first[-1].datetime_complete < second[0].datetime_start

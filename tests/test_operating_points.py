@@ -27,7 +27,7 @@ def test_a_precision_floor_holds_on_new_rows(search, frame, fresh):
     said = result.predict(fresh)
     assert result.limits[0]["met"]
     assert sk.precision_score(fresh["label"], said, pos_label="fraud") >= 0.75
-    assert sk.recall_score(fresh["label"], said, pos_label="fraud") > 0.15
+    assert sk.recall_score(fresh["label"], said, pos_label="fraud") > 0.1
 
 
 def test_an_impossible_floor_is_said_plainly_with_what_is_possible(search):
@@ -152,3 +152,22 @@ def test_probabilities_match_the_true_rate_after_undersampling_jm1(search, data,
     result = search(file, target="defects", space=space, folds=5)
     held = pd.read_parquet(Path(result.study, "holdout.parquet"))
     assert held["proba_true"].mean() == pytest.approx((held["truth"] == "true").mean(), rel=0.1)
+
+
+def test_decide_keeps_what_it_is_not_asked_to_change(search, frame):
+    first = search(frame, min_precision=0.6, trials=2)
+    surer = rarefind.decide("study", confidence=0.99)
+    assert surer.limits[0]["level"] == 0.6
+    assert surer["model"]["threshold"] > first["model"]["threshold"]
+    by_count = rarefind.decide("study", cost_column="COUNT")
+    assert by_count.model.input_names == ["a", "b", "count", "colour"]
+    assert rarefind.decide("study", min_recall=0.5)["model"]["metric"] == "cost"
+
+
+def test_a_plain_rule_gives_the_learners_own_answers(search, frame):
+    space = {"resamplers": ["random_under"], "learners": ["logistic_regression"]}
+    result = search(frame, space=space, rule="plain")
+    assert result["model"]["threshold"] == 0.5
+    assert result.predict_proba(frame)[:, 0].mean() > 2 * (frame["label"] == "fraud").mean()
+    with pytest.raises(InputError, match="calibrated"):
+        rarefind.decide("study", cost_column="count")

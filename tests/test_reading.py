@@ -8,6 +8,9 @@ import pytest
 import rarefind
 from helpers import imbalanced
 from rarefind import InputError
+from rarefind.data.columns import encode
+from rarefind.data.costs import read_costs
+from rarefind.data.sources import read_frame
 from rarefind.engine.planning import plan_study
 
 
@@ -50,7 +53,10 @@ FORMS = {
 def test_a_file_as_people_save_it_reads_like_the_frame(form, clean):
     Path("data.csv").write_bytes(FORMS[form](clean))
     read, expected = table("data.csv"), table(clean)
-    assert (read.classes, read.columns) == (["défaut", "ok"], expected.columns)
+    assert read.classes == ["défaut", "ok"]
+    assert [(c.name, c.kind, c.words) for c in read.columns] == [
+        (c.name, c.kind, c.words) for c in expected.columns
+    ]
     assert read.values == pytest.approx(expected.values, nan_ok=True)
     assert (read.labels == expected.labels).all()
 
@@ -75,6 +81,7 @@ def test_parquet_and_arff_read_like_the_frame(clean):
         (["+", "-"], ["+", "-"]),
         (["yes", "no", "yes", "no", " YES", "No"], ["no", "yes"]),
         (["1", "2", "1", "1.0"], [1, 2]),
+        (["0", "1", "NA"], [0, 1]),
     ],
 )
 def test_labels_are_kept_as_written(written, classes, frame):
@@ -192,3 +199,32 @@ def test_ambiguous_dates_are_refused_and_codes_are_not_numbers(frame):
     codes = {"seat": ["1A", "2A"], "span": ["5 kg", "5 g"], "band": ["10-20", "20-30"]}
     read = table(frame.assign(**{name: np.resize(words, 600) for name, words in codes.items()}))
     assert [column.kind for column in read.columns[-3:]] == ["category"] * 3
+
+
+@pytest.mark.parametrize(
+    ("trained", "given", "expected"),
+    [
+        (["0.5", "1.250"], ["1.250"], [1.25]),
+        (["0,5", "1.250"], ["1.250", "2,500"], [1250, 2.5]),
+        (["0,5", "1.250"], ["1.25", "2.500"], [1.25, 2.5]),
+        (["$1,250.62", "$3"], ["$2,000", "-$4", "($5.5)", "7", "1e-3"], [2000, -4, -5.5, 7, 0.001]),
+        (["5 sec", "6 sec"], ["1e3 sec", "2-", None, "?"], [1000, -2, np.nan, np.nan]),
+    ],
+)
+def test_a_column_keeps_the_spelling_of_its_numbers(frame, trained, given, expected):
+    column = table(frame[["a", "label"]].assign(x=np.resize(trained, 600))).columns[-1]
+    assert encode(pd.DataFrame({"x": given}), [column]).ravel() == pytest.approx(
+        expected, nan_ok=True
+    )
+    with pytest.raises(InputError, match="row 1 has '5 g'"):
+        column.encode(pd.Series(["5 g"]))
+
+
+def test_an_empty_row_inside_a_file_keeps_its_place():
+    Path("new.csv").write_text("a,b\n1,2\n,\n3,4\n,\n\n")
+    assert read_frame("new.csv")["a"].tolist() == ["1", "", "3"]
+
+
+def test_a_cost_file_may_have_remarks_beside_numbered_classes():
+    Path("costs.csv").write_text("true,0,1,note\n0,0,1,false alarm\n1,5,0,missed\n")
+    assert read_costs("costs.csv") == {"0": {"0": 0, "1": 1}, "1": {"0": 5, "1": 0}}

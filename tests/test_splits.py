@@ -43,7 +43,7 @@ def test_no_group_no_twin_and_no_later_row_is_trained_on(seed, by):
     for train, test in every_split(planned):
         assert len(train) > 0
         assert len(test) > 0
-        if not any("link too many" in note for note in planned.notes):
+        if "time" not in by and not any("link too many" in note for note in planned.notes):
             assert not set(twins[train]) & set(twins[test])
         if "group" in by:
             assert not set(roles["group"][train]) & set(roles["group"][test])
@@ -90,3 +90,20 @@ def test_impossible_splits_are_refused(frame):
         plan(frame, group="colour")
     with pytest.raises(InputError, match="time order"):
         plan(frame.assign(day=pd.Timestamp("2024-01-01")), time_column="day")
+
+
+def test_in_time_order_repeated_rows_are_kept_and_lost_groups_are_reported(frame):
+    frame = frame[["count", "colour", "label"]].assign(day=np.arange(600), more=np.arange(600) % 7)
+    assert len(plan(frame, time_column="day").splits.train(4)) > 400
+    recurring = frame.assign(shop=np.random.default_rng(0).integers(300, size=600))
+    assert any(
+        "Groups recur" in note for note in plan(recurring, time_column="day", group="shop").notes
+    )
+
+
+def test_a_test_set_or_an_outer_fold_of_one_class_is_refused(frame):
+    with pytest.raises(InputError, match="at least two classes"):
+        plan(frame, test=frame[frame["label"] == "ok"])
+    frame.loc[400:, "label"] = "ok"
+    with pytest.raises(InputError, match="single class"):
+        plan(frame.assign(day=np.arange(600)), time_column="day", nested=3, holdout=0)

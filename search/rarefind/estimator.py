@@ -1,6 +1,7 @@
 """A whole search as a scikit-learn classifier."""
 
 import tempfile
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -53,29 +54,18 @@ class RarefindClassifier(ClassifierMixin, BaseEstimator):
                 settings["study"] = f"{scratch}/classifier"
                 settings["tracking_uri"] = settings["tracking_uri"] or "none"
             result = api.search(frame, y, **settings)
-            self.model_, self.summary_ = result.model, result.summary
+            inputs = result.model.inputs[: self.n_features_in_]  # Without the weights.
+            self.model_, self.summary_ = replace(result.model, inputs=inputs), result.summary
         self.classes_ = self.model_.classes_
         return self
 
     def predict(self, X: Any) -> Array:
         check_is_fitted(self)
-        return self.model_.predict(self._named(X))
+        return self.model_.predict(X)
 
     def predict_proba(self, X: Any) -> Array:
         check_is_fitted(self)
-        return self.model_.predict_proba(self._named(X))
-
-    def _named(self, X: Any) -> Any:
-        """An array's columns are those of training, including any that the model left out."""
-        if hasattr(X, "columns"):
-            return X
-        frame = read_frame(X)
-        if frame.shape[1] != self.n_features_in_:
-            raise InputError(
-                f"X has {frame.shape[1]} features, but RarefindClassifier is expecting "
-                f"{self.n_features_in_} features as input."
-            )
-        return frame.set_axis(getattr(self, "feature_names_in_", frame.columns), axis=1)
+        return self.model_.predict_proba(X)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

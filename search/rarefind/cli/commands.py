@@ -76,7 +76,8 @@ def _predict(study: str, data: str, out: str | None) -> None:
         frame.to_csv(sys.stdout, index=False)
         return
     file.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(file) as stream:
+    is_special = file.is_symlink() or (file.exists() and not file.is_file())  # Such as /dev/stdout.
+    with file.open("wb") if is_special else replacing(file) as stream:
         (frame.to_parquet if file.suffix.lower() == ".parquet" else frame.to_csv)(
             stream, index=False
         )

@@ -6,8 +6,9 @@ import numpy as np
 
 from rarefind.arrays import Array
 from rarefind.data.labels import Label, class_index
+from rarefind.data.numbers import decimal_mark, parse_numbers
 from rarefind.data.sources import read_frame
-from rarefind.data.values import parse_numbers
+from rarefind.data.values import loosely
 from rarefind.errors import InputError
 
 CostEntries = dict[str, dict[str, float]]
@@ -19,12 +20,11 @@ def read_costs(path: str) -> CostEntries:
     frame = read_frame(path)
     if frame.empty or frame.shape[1] < 2:
         raise InputError(f"{path} is not a cost matrix. {_SHAPE}")
-    # The class names are the first column of text; any other holds remarks.
-    texts = [name for name, cells in frame.items() if np.isnan(parse_numbers(cells)[0]).all()]
-    naming = next(
-        (name for name in texts if frame[name].astype("str").str.strip().ne("").all()),
-        frame.columns[0],
-    )
+    # The class names are in the column that repeats the header. Other text holds remarks.
+    header, decimal = set(map(loosely, frame.columns)), decimal_mark(frame) or "."
+    read = {name: parse_numbers(cells, decimal) for name, cells in frame.items()}
+    naming = max(frame.columns, key=lambda name: len(header & set(map(loosely, frame[name]))))
+    texts = [name for name, column in read.items() if np.isnan(column.values).all()]
     names = frame[naming].astype("str").str.strip()
     if names.duplicated().any():
         raise InputError(
@@ -32,7 +32,7 @@ def read_costs(path: str) -> CostEntries:
         )
     entries: CostEntries = {name: {} for name in names}
     for predicted in frame.columns.difference([naming, *texts], sort=False):
-        costs, words = parse_numbers(frame[predicted])
+        costs, words = read[predicted].values, read[predicted].words
         if words:
             raise InputError(f"{path} has {words[0]!r} where a cost is needed. {_SHAPE}")
         for name, cost in zip(names, costs.tolist(), strict=True):

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import re
 from collections import Counter
 from pathlib import Path
 
@@ -12,7 +11,6 @@ from clevercsv import Detector
 from pyarrow import csv as arrow_csv
 
 from rarefind.config.text import read_text
-from rarefind.data.values import CURRENCIES, MISSING_WORDS, UNIT
 from rarefind.errors import InputError
 
 _SAMPLE_LINES = 60
@@ -27,11 +25,10 @@ def read_delimited(file: Path) -> pd.DataFrame:
     delimiter = (dialect and dialect.delimiter) or ","
     header, header_end = _header(file, lines, delimiter)
     frame = _cells(file, text, delimiter, len(header), skip=header_end)
-    # Spreadsheets pad a table with empty rows and with unnamed empty columns.
+    # Spreadsheets pad a table with empty rows below and unnamed empty columns.
     filled = frame != ""
     names = {i: name for i, name in enumerate(header) if name.strip() or filled.iloc[:, i].any()}
-    frame = frame.iloc[:, list(names)][filled.any(axis=1)]
-    frame = _with_plain_numbers(frame, delimiter)
+    frame = frame.iloc[:, list(names)][filled.any(axis=1)[::-1].cummax()[::-1]]
     frame.columns = [name.strip() or f"Unnamed: {i}" for i, name in names.items()]
     frame.attrs["from_text"] = True
     return frame
@@ -79,30 +76,3 @@ def _cells(file: Path, text: str, delimiter: str, width: int, *, skip: int) -> p
             f"{file}, line {line}, has {ragged[0].actual_columns} fields where the header has "
             f"{width}: {ragged[0].text[:80]!r}."
         ) from None
-
-
-def _with_plain_numbers(frame: pd.DataFrame, delimiter: str) -> pd.DataFrame:
-    """Rewrite columns such as `1.234,5` and `1,234.5` as `1234.5`."""
-    cells = frame.head(200).to_numpy().ravel()
-    sample = "\n".join(
-        cell for cell in cells if not re.match(r" *\d\d?\.\d\d?\.\d", cell)
-    )  # Dates.
-    # A mark before exactly three digits could be either; any other shows which is the decimal.
-    dots, commas = (
-        len(re.findall(rf"^\W*(0{mark}\d+|[\d.,]*\d{mark}(\d\d?|\d{{4,}}))\W*$", sample, re.M))
-        for mark in (r"\.", ",")
-    )
-    comma_decimals = commas > dots or (commas == dots and delimiter == ";")
-    decimal, grouping = (",", ".") if comma_decimals else (".", ",")
-    separators = f"[{grouping}' \u00a0\u202f]"
-    digits = rf"([1-9]\d{{0,2}}({separators}\d{{3}})+|\d*)([{decimal}]\d*)?([eE][-+]?\d+)?"
-    number = rf"\(?[-+]?[{CURRENCIES}]? ?-?{digits}({UNIT})?[-)]?"
-    for name in frame.columns:
-        if not frame[name].str.contains(f"{separators}|,").any():
-            continue
-        cells = frame[name].str.strip()
-        fits = cells.str.fullmatch(number)
-        if (fits | cells.str.lower().isin(MISSING_WORDS)).all():
-            plain = cells.str.replace(rf"{separators}(\d)", r"\1", regex=True).str.replace(",", ".")
-            frame[name] = plain.where(fits, cells)
-    return frame

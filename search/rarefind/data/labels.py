@@ -14,7 +14,8 @@ Label: TypeAlias = str | int | float | bool
 
 MOST_CLASSES = 1000
 UNLABELLED = -1
-_NO_LABEL = ("", "?")  # `None` and `NA` may well be classes.
+_NO_LABEL = ("", "?")
+_NO_NUMBER = ("na", "n/a", "nan", "null")  # Among words, these may well be classes.
 
 
 def find_classes(cells: pd.Series, *, from_text: bool) -> tuple[list[Label], list[str]]:
@@ -24,6 +25,9 @@ def find_classes(cells: pd.Series, *, from_text: bool) -> tuple[list[Label], lis
     for index in np.argsort(-np.bincount(codes[codes >= 0], minlength=len(values)), kind="stable"):
         if loosely(values[index]) not in _NO_LABEL:
             spellings.setdefault(loosely(values[index]), []).append(values[index])
+    numbers = {key: same for key, same in spellings.items() if key not in _NO_NUMBER}
+    if len(numbers) > 1 and all(key.lstrip("-").isdigit() for key in numbers):
+        spellings = numbers
     classes = [
         same[0] if isinstance(same[0], Label) else as_text(same[0]) for same in spellings.values()
     ]
@@ -39,8 +43,8 @@ def find_classes(cells: pd.Series, *, from_text: bool) -> tuple[list[Label], lis
 
 
 def encode_labels(cells: pd.Series, classes: Sequence[Label]) -> Array:
-    positions = {loosely(label): index for index, label in enumerate(classes)}
-    positions |= dict.fromkeys(_NO_LABEL, UNLABELLED)
+    positions = dict.fromkeys(_NO_LABEL + _NO_NUMBER, UNLABELLED)
+    positions |= {loosely(label): index for index, label in enumerate(classes)}
     codes, values = distinct(cells)
     if strangers := [value for value in values if loosely(value) not in positions]:
         raise InputError(f"The test set has classes that the data lacks: {listed(strangers)}.")

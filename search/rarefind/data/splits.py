@@ -53,10 +53,26 @@ class Splitter:
         self._table, self._settings = table, settings
         self._folds = settings.folds or DEFAULT_FOLDS
         self._rng = np.random.default_rng(seed)
-        keep_twins = settings.duplicates == "together"
+        # In time order, an earlier row with the same features is history and not a leak.
+        keep_twins = settings.duplicates == "together" and table.times is None
         self._units, self.notes = find_units(table, folds=self._folds, keep_twins=keep_twins)
 
     def main(self) -> Splits:
+        splits, times = self._with_holdout(), self._table.times
+        if times is not None and self._table.groups is not None:
+            last = len(splits) - 1
+            earlier = int(
+                (times[: self._table.own_rows] < times[splits.validation(last)].min()).sum()
+            )
+            if (used := len(splits.train(last))) < 0.9 * earlier:
+                self.notes.append(
+                    "Groups recur over time, and none may be on both sides, so the last fold "
+                    f"trains on only {used:,} of {earlier:,} earlier rows. If the model will "
+                    "meet the same groups again, leave --group out."
+                )
+        return splits
+
+    def _with_holdout(self) -> Splits:
         rows = np.arange(self._table.own_rows)
         if self._table.test_rows:
             return self._with_given_test(rows)
@@ -71,7 +87,12 @@ class Splitter:
     def outer(self, main: Splits, folds: int) -> list[Splits]:
         """Whole studies for nested cross-validation, within the rows that `main` searches on."""
         rows = np.flatnonzero(main.roles.any(axis=0))
-        return [self._with_folds(train, test) for train, test in self._round(rows, folds)]
+        pairs = self._round(rows, folds)
+        if any(len(np.unique(self._table.labels[test])) < 2 for _, test in pairs):
+            raise InputError(
+                f"One of {folds} outer folds would hold a single class. Lower `nested`."
+            )
+        return [self._with_folds(train, test) for train, test in pairs]
 
     def _with_given_test(self, rows: Array) -> Splits:
         table = self._table

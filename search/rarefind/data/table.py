@@ -12,6 +12,7 @@ from rarefind.config.settings import DataSettings
 from rarefind.data.columns import Column, encode, encode_amounts, infer_column, matched
 from rarefind.data.identifiers import looks_like_identifier
 from rarefind.data.labels import UNLABELLED, Label, encode_labels, find_classes
+from rarefind.data.numbers import decimal_mark
 from rarefind.data.sources import find_name
 from rarefind.data.values import as_text, distinct
 from rarefind.errors import InputError, listed, plural
@@ -27,7 +28,9 @@ class Table:
     values: Array  # Rows by columns, as `Column.encode` gives them.
     labels: Array  # Positions in `classes`.
     positions: Array  # Each row's place in its file, from 0.
+    inputs: list[str]  # Every column but the target, for input that has no column names.
     test_rows: int = 0
+    cost_column: str | None = None
     weights: Array | None = None
     groups: Array | None = None
     times: Array | None = None
@@ -99,8 +102,8 @@ def build_table(
             notes.append(f"{plural(unlabelled, 'row')} without a label: left out.")
         parts.append(part[codes != UNLABELLED])
         labels.append(codes[codes != UNLABELLED])
-    if test is not None and parts[1].empty:
-        raise InputError("The test set has no labelled rows.")
+    if test is not None and len(np.unique(labels[1])) < 2:
+        raise InputError("The test set needs labelled rows of at least two classes.")
     special = pd.concat([part[list(set(name.values()))] for part in parts])
     table = Table(
         target=name["target"],
@@ -109,6 +112,8 @@ def build_table(
         values=np.concatenate([encode(part, columns) for part in parts]),
         labels=np.concatenate(labels),
         positions=special.index.to_numpy(),
+        inputs=[column for column in frame.columns if column != name["target"]],
+        cost_column=name.get("cost"),
         test_rows=len(special) - len(parts[0]),
         weights=encode_amounts(special, name["weight"], "weight") if "weight" in name else None,
         amounts=encode_amounts(special, name["cost"], "cost") if "cost" in name else None,
@@ -131,11 +136,11 @@ def _feature_columns(
         {find_name(frame.columns, name, f"column in `{key}`:") for name in getattr(settings, key)}
         for key in ("drop", "keep", "categorical")
     )
-    columns, identifiers = [], []
+    columns, identifiers, decimal = [], [], decimal_mark(frame)
     for name in frame.columns:
         if name in reserved or name in dropped:
             continue
-        column = infer_column(name, frame[name], categorical=name in categorical)
+        column = infer_column(name, frame[name], decimal, categorical=name in categorical)
         if name not in kept and name != cost and looks_like_identifier(column, frame[name]):
             identifiers.append(name)
             continue
@@ -161,7 +166,7 @@ def _group_codes(cells: pd.Series) -> Array:
 
 
 def _times(cells: pd.Series) -> Array:
-    column = infer_column(str(cells.name), cells)
+    column = infer_column(str(cells.name), cells, None)
     times = column.encode(cells)
     if column.kind == "category" or not np.isfinite(times).all():
         row = int(np.argmin(np.isfinite(times)))

@@ -7,17 +7,18 @@ whichever workers the others leave idle, such as while they build their models.
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from rarefind.config.batch import Batch
 from rarefind.config.settings import RUNS_FOLDER, CallSettings, validated
 from rarefind.engine.comparing import publish_comparison
+from rarefind.engine.executor import Executor
 from rarefind.engine.planning import checked_space, plan_study
 from rarefind.engine.session import Session, needs_work
 from rarefind.errors import InputError, RarefindError
 from rarefind.record.folder import StudyFolder
-from rarefind.record.study import Study
 from rarefind.record.summary import summarise
 from rarefind.report.batch_progress import BatchProgress
 from rarefind.report.comparison import compare_studies
@@ -46,9 +47,8 @@ def run_batch(batch: Batch, place: Any, *, show_progress: bool) -> dict[str, Any
                 plan = plan_study(settings["data"], None, settings, roots=[batch.folder])
                 with session.opened(folder := plan.folder(), plan, plan.call) as call:
                     if needs_work(folder):
-                        session.workers.wait_for_a_turn(Study(folder))
-                        under_way.set()
-                        session.work(folder, call, progress.of(label), started=time.monotonic())
+                        clock = partial(_at_the_first_worker, under_way)
+                        session.work(folder, call, progress.of(label), start_clock=clock)
                 outcome["summary"] = summarise(folder)
             except Exception as error:
                 plain = isinstance(error, RarefindError)
@@ -75,6 +75,13 @@ def run_batch(batch: Batch, place: Any, *, show_progress: bool) -> dict[str, Any
         except InputError as error:
             return answer | {"notes": [f"No comparison was made. {error}"]}
         return answer | {"comparison": publish_comparison(comparison, out, session.tracker)}
+
+
+def _at_the_first_worker(under_way: threading.Event, executor: Callable[[], Executor]) -> float:
+    while not executor().has_room():
+        executor().collect(timeout=0.1)
+    under_way.set()
+    return time.monotonic()
 
 
 def _in_threads(

@@ -44,7 +44,12 @@ def conclude(
     cells = judged.truth.labels * goal.classes + judged.decisions
     needs_amounts = rule.costs is not None and rule.costs.scaled is not None
     model = Model(
-        table.classes, table.columns, members, rule, point.cost_column if needs_amounts else None
+        table.classes,
+        table.columns,
+        members,
+        rule,
+        table.inputs,
+        study.cost_column(point) if needs_amounts else None,
     )
     result = {
         "model": {

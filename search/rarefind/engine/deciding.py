@@ -15,6 +15,8 @@ from rarefind.record.study import Study
 from rarefind.tracking.location import chosen_uri
 from rarefind.tracking.tracker import Tracker
 
+_LIMITS = {"min_precision", "min_recall", "max_fpr", "alert_budget"}
+
 
 def decide(folder: StudyFolder, given: dict[str, Any], restore: int | None) -> None:
     uri = chosen_uri(folder.manifest()["budget"].get("tracking_uri"))
@@ -46,15 +48,22 @@ def _earlier_point(
 
 
 def _new_point(study: Study, given: dict[str, Any]) -> GoalSettings:
-    """The given limits replace the study's. Its metric, costs and confidence stay unless given."""
+    """The point in force, with what is given changed. Any given limit replaces all limits."""
     asked = validated(GoalSettings, given)
     changes = asked.model_dump(include=asked.model_fields_set)
     if not changes:
         raise InputError("Give a new operating point, such as --min-recall 0.9, or --restore N.")
+    if (asked.costs or asked.cost_column) and study.settings.rule == "plain":
+        raise InputError("Costs need calibrated probabilities, which `rule: plain` does not give.")
     if isinstance(asked.costs, str):
         changes["costs"] = read_costs(asked.costs)
-    kept = study.settings.model_dump(include={"metric", "costs", "cost_column", "confidence"})
-    if asked.costs or asked.cost_column or kept["metric"] in ("precision", "recall"):
+    new_limits = _LIMITS & changes.keys()
+    kept = study.operating_point().model_dump(exclude={"rule", *(_LIMITS if new_limits else ())})
+    if (
+        asked.costs
+        or asked.cost_column
+        or (new_limits and kept["metric"] in ("precision", "recall"))
+    ):
         del kept["metric"]
     return validated(GoalSettings, kept | changes)
 

@@ -53,7 +53,9 @@ def publish(
             mixed = [name for name in ("truth", "prediction") if holdout[name].dtype == object]
             holdout.astype(dict.fromkeys(mixed, "str")).to_parquet(file)
     result = overall | conclusion.result
-    described = json.dumps([result["model"][key] for key in ("members", "rule")])
+    described = json.dumps(
+        [result["model"]["members"], result["model"]["rule"], conclusion.model.cost_column]
+    )
     result["model"]["revision"] = hashlib.sha256(described.encode()).hexdigest()[:12]
     write_report(study, result, trials)
     write_json(folder.result_file, result)

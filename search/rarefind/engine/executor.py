@@ -37,6 +37,9 @@ class Executor(Protocol):
     def abandon(self) -> None:
         """Stop every running task and forget it."""
 
+    def stand_aside(self) -> None:
+        """Leave the workers to other studies."""
+
 
 class InProcess:
     workers = 1
@@ -68,6 +71,8 @@ class InProcess:
 
     def abandon(self) -> None:
         self._waiting = None
+
+    stand_aside = abandon
 
 
 class _OutOfTime(BaseException):

@@ -9,6 +9,7 @@ from typing import Any
 
 from rarefind.config import plugins
 from rarefind.config.settings import CallSettings, Settings, validated
+from rarefind.config.space import shipped_spaces
 from rarefind.data.splits import Splits
 from rarefind.data.table import Table
 from rarefind.engine.planning import Plan, read_table
@@ -58,9 +59,11 @@ def _create(folder: StudyFolder, plan: Plan, splits: Splits, settings: Settings)
 
 
 def _space_name(plan: Plan) -> str:
-    if isinstance(plan.settings.space, str):
-        return Path(plan.settings.space).stem
-    return f"custom-{hashlib.sha256(json.dumps(plan.space.written()).encode()).hexdigest()[:4]}"
+    source = plan.settings.space
+    if isinstance(source, str) and source in shipped_spaces():
+        return source
+    name = Path(source).stem if isinstance(source, str) else "custom"
+    return f"{name}-{hashlib.sha256(json.dumps(plan.space.written()).encode()).hexdigest()[:4]}"
 
 
 def require_same_study(folder: StudyFolder, plan: Plan) -> None:

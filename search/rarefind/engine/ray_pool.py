@@ -60,8 +60,8 @@ class RayPool:
         self.replace_the_dead()
 
     @contextmanager
-    def lease(self, problem: Problem, import_roots: list[str]) -> Iterator["Lease"]:
-        lease = Lease(self, SharedProblem(ray.put(problem), import_roots))
+    def lease(self) -> Iterator["Lease"]:
+        lease = Lease(self)
         with self.lock:
             self.leases.append(lease)
         try:
@@ -112,10 +112,11 @@ class RayPool:
 class Lease:
     """One study's executor. It gets a worker only when no older study wants one."""
 
-    def __init__(self, pool: RayPool, problem: SharedProblem) -> None:
-        self._pool, self._problem = pool, problem
-        self.workers = len(pool.slots)
-        self.is_hungry = True
+    def __init__(self, pool: RayPool) -> None:
+        self._pool, self.workers, self.is_hungry = pool, len(pool.slots), True
+
+    def load(self, problem: Problem, import_roots: list[str]) -> None:
+        self._problem = SharedProblem(ray.put(problem), import_roots)
 
     def has_room(self) -> bool:
         with self._pool.lock:
@@ -123,7 +124,7 @@ class Lease:
             free = (s for s in self._pool.slots if s.is_idle and s.owner in (None, self))
             if slot := None if any(lease.is_hungry for lease in older) else next(free, None):
                 slot.owner = self  # Held until `submit` uses it or `collect` gives it back.
-            self.is_hungry = slot is None
+            self.is_hungry = True
             return slot is not None
 
     def submit(self, task: Task, *, seconds: float) -> None:
@@ -133,14 +134,15 @@ class Lease:
                 self._problem, task
             )
             slot.task, slot.started = task, time.monotonic()
-            slot.deadline, self.is_hungry = slot.started + seconds, True
+            slot.deadline = slot.started + seconds
 
     def collect(self, *, timeout: float) -> list[Outcome]:
         pool = self._pool
         if pool.interrupted.is_set():
             raise KeyboardInterrupt
         with pool.lock:
-            self._give_back()
+            # A worker that was offered and not used shows that the study has enough.
+            self.is_hungry &= not self._give_back()
             pool.replace_the_dead()
             watched = {
                 s.awaited: s
@@ -182,12 +184,16 @@ class Lease:
             self._give_back()
             for slot in (slot for slot in self._pool.slots if slot.owner is self):
                 slot.clear(kill=not ray.wait([slot.awaited], timeout=0)[0])
-            self.is_hungry = False
 
-    def _give_back(self) -> None:
-        for slot in self._pool.slots:
-            if slot.is_idle and slot.owner is self:
-                slot.owner = None
+    def stand_aside(self) -> None:
+        self.abandon()
+        self.is_hungry = False
+
+    def _give_back(self) -> bool:
+        unused = [slot for slot in self._pool.slots if slot.is_idle and slot.owner is self]
+        for slot in unused:
+            slot.owner = None
+        return bool(unused)
 
 
 def _gpu_workers() -> int:

@@ -88,7 +88,9 @@ class Search:
         if not self.states["complete"]:
             error, times = Counter(trial.error for trial in self.trials).most_common(1)[0]
             raise SearchError(
-                f"All {len(self.trials)} trials failed, {times} of them with: {error}"
+                f"All {len(self.trials)} trials failed, {times} of them with: {error} "
+                f"(Failed trials are not run again. After a fix, remove {self._folder.path} "
+                "or give --study a new folder.)"
             )
 
     def _next_to_work_on(self, workers: int) -> RunningTrial | None:

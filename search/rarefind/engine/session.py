@@ -5,19 +5,23 @@ import time
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Self
 
 import optuna
 from optuna.exceptions import ExperimentalWarning
 
+from rarefind.arrays import Array
 from rarefind.config.settings import CallSettings
 from rarefind.engine import opening
 from rarefind.engine.assembly import Assembly
 from rarefind.engine.delivery import deliver, delivery_seconds
+from rarefind.engine.executor import Executor
 from rarefind.engine.planning import Plan
 from rarefind.engine.search import Search
 from rarefind.engine.workers import Workers
+from rarefind.model.members import Member
 from rarefind.record.folder import StudyFolder
 from rarefind.record.journal import Journal
 from rarefind.record.study import Study
@@ -43,7 +47,7 @@ def run_study(
         session.opened(folder, plan, given) as call,
         Progress(folder, visible=show_progress) as progress,
     ):
-        session.work(folder, call, progress.update, started=started)
+        session.work(folder, call, progress.update, start_clock=lambda _: started)
 
 
 class Session(ExitStack):
@@ -86,48 +90,54 @@ class Session(ExitStack):
         call: CallSettings,
         show: Callable[[Snapshot], None],
         *,
-        started: float,
+        start_clock: Callable[[Callable[[], Executor]], float],
     ) -> None:
-        end, folders = started + (call.time or math.inf), folder.with_outer()
-        for index, each in enumerate(folders):
-            now = time.monotonic()
-            own_end = now + (end - self.tracker.closing_seconds - now) / (len(folders) - index)
-            prefix = "" if each is folder else f"outer fold {index + 1}: "
+        """Run any outer folds and then the study, sharing the time evenly between them."""
+        folders, end = folder.with_outer(), None
+        with self.workers.turn() as executor_for:
+            for index, study in enumerate(map(Study, folders)):
+                executor, is_last = partial(executor_for, study), index == len(folders) - 1
+                end = end or start_clock(executor) + (call.time or math.inf)
+                now = time.monotonic()
+                own_end = now + (end - self.tracker.closing_seconds - now) / (len(folders) - index)
+                report = partial(_report, show, "" if is_last else f"outer fold {index + 1}: ", end)
+                search, members, out_of_fold = _searched(study, call, executor, own_end, report)
+                if is_last and self._alone:
+                    self.workers.close()
+                elif is_last:  # Only now, or the next study's clock would start too soon.
+                    executor().stand_aside()
+                deliver(study, search, members, out_of_fold)
 
-            def report(doing: str, search: Search, prefix: str = prefix) -> None:
-                best = next(iter(search.contenders.trials), None)
-                show(Snapshot(prefix + doing, search.states, search.target, best, end))
 
-            self._search_and_deliver(Study(each), call, own_end, report, is_last=each is folder)
+def _report(
+    show: Callable[[Snapshot], None], prefix: str, end: float, doing: str, search: Search
+) -> None:
+    best = next(iter(search.contenders.trials), None)
+    show(Snapshot(prefix + doing, search.states, search.target, best, end))
 
-    def _search_and_deliver(
-        self,
-        study: Study,
-        call: CallSettings,
-        end: float,
-        report: Callable[[str, Search], None],
-        *,
-        is_last: bool,
-    ) -> None:
-        search = Search(study.folder, study.problem, call, prune=study.settings.pruning)
-        assembly = Assembly(study, search.contenders, call.ensemble)
-        with self.workers.for_study(study) as executor:
-            if not search.is_done:
-                report("starting workers", search)
-                refits = assembly.refit_seconds() / executor().workers
-                # Workers that are busy at the deadline are killed, and a refit needs them back.
-                end -= refits + _WORKER_RESTART_SECONDS * bool(refits and call.workers != 0)
-                search.run(
-                    executor(),
-                    deadline=lambda: end - delivery_seconds(study, search, call.ensemble),
-                    tick=lambda: report("searching", search),
-                )
-            search.require_a_complete_trial()
-            report("building the model", search)
-            members, out_of_fold = assembly.members(executor, hurried=not search.is_done)
-        if is_last and self._alone:
-            self.workers.close()
-        deliver(study, search, members, out_of_fold)
+
+def _searched(
+    study: Study,
+    call: CallSettings,
+    executor: Callable[[], Executor],
+    end: float,
+    report: Callable[[str, Search], None],
+) -> tuple[Search, list[Member], Array]:
+    search = Search(study.folder, study.problem, call, prune=study.settings.pruning)
+    assembly = Assembly(study, search.contenders, call.ensemble)
+    if not search.is_done:
+        report("starting workers", search)
+        refits = assembly.refit_seconds() / executor().workers
+        # Workers that are busy at the deadline are killed, and a refit needs them back.
+        end -= refits + _WORKER_RESTART_SECONDS * bool(refits and call.workers != 0)
+        search.run(
+            executor(),
+            deadline=lambda: end - delivery_seconds(study, search, call.ensemble),
+            tick=lambda: report("searching", search),
+        )
+    search.require_a_complete_trial()
+    report("building the model", search)
+    return search, *assembly.members(executor, hurried=not search.is_done)
 
 
 def needs_work(folder: StudyFolder) -> bool:

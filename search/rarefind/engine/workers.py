@@ -28,26 +28,21 @@ class Workers(ExitStack):
         self.interrupted = threading.Event()  # Stops studies in other threads, as Ctrl-C would.
 
     @contextmanager
-    def for_study(self, study: Study) -> Iterator[Callable[[], Executor]]:
-        """A function that gives the study its executor on first use."""
+    def turn(self) -> Iterator[Callable[[Study], Executor]]:
+        """One place in the queue for workers, taken on first use and kept for any outer folds."""
         with ExitStack() as stack:
+            lease = functools.cache(lambda pool: stack.enter_context(pool.lease()))
 
-            @functools.cache
-            def executor() -> Executor:
+            @functools.lru_cache(maxsize=1)
+            def executor(study: Study) -> Executor:
                 if self._call.workers == 0:
                     return InProcess(study.problem)
                 with self._starting:
                     self._pool = self._pool or self._start(study)
-                return stack.enter_context(
-                    self._pool.lease(study.problem, study.manifest["import_roots"])
-                )
+                lease(self._pool).load(study.problem, study.manifest["import_roots"])
+                return lease(self._pool)
 
             yield executor
-
-    def wait_for_a_turn(self, study: Study) -> None:
-        with self.for_study(study) as executor:
-            while self._call.workers != 0 and not executor().has_room():
-                executor().collect(timeout=0.1)
 
     def _start(self, study: Study) -> "RayPool":
         workers, cells = self._call.workers, study.table.values.size

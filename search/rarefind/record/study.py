@@ -45,13 +45,19 @@ class Study:
     def goal_at(self, point: GoalSettings) -> tuple[Goal, Truth]:
         """The goal of an operating point, and the truth about all rows under it."""
         truth = truth_of(self.table)
-        if point.cost_column and point.cost_column != self.settings.cost_column:
-            truth = replace(truth, amounts=self._amounts(point.cost_column))
+        if (name := self.cost_column(point)) and name != self.table.cost_column:
+            truth = replace(truth, amounts=self._amounts(name))
         return build_goal(point, self.settings.positive, self.table), truth
 
+    def cost_column(self, point: GoalSettings) -> str | None:
+        """Its name as the data spells it."""
+        names = [*filter(None, [self.table.cost_column]), *(c.name for c in self.table.columns)]
+        return point.cost_column and find_name(
+            dict.fromkeys(names), point.cost_column, "cost column"
+        )
+
     def _amounts(self, name: str) -> Array:
-        names = [column.name for column in self.table.columns]
-        index = names.index(find_name(names, name, "cost column"))
+        index = [column.name for column in self.table.columns].index(name)
         amounts = self.table.values[:, index]
         if self.table.columns[index].kind != "number" or not (amounts >= 0).all():
             raise InputError(f"The cost column {name!r} needs a number of 0 or more in every row.")

@@ -15,19 +15,6 @@ from rarefind.record.folder import StudyFolder
 from rarefind.record.journal import Journal
 from rarefind.record.trial import Trial, best_of, complete
 
-# These describe a data set or a repetition, and not a way of searching.
-_NOT_A_METHOD = (
-    "seed",
-    "metric",
-    "positive",
-    "drop",
-    "keep",
-    "categorical",
-    "weight",
-    "group",
-    "time_column",
-)
-
 
 def find_studies(places: Sequence[Path]) -> list[StudyFolder]:
     """Each place is a study, or a folder of studies."""
@@ -56,9 +43,10 @@ def compare_studies(
         raise InputError(f"These studies aim at {listed(goals)}. Choose one with --metric.")
     metric = metric or next(iter(goals))
     cells: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-    bases, methods = set(), _method_names(manifests)
+    bases, names = set(), _data_names(manifests)
+    methods = _method_names(manifests, names)
     for (folder, result), manifest, data, method in zip(
-        results.items(), manifests, _data_names(manifests), methods, strict=True
+        results.items(), manifests, names, methods, strict=True
     ):
         trials = Journal(folder.journal_file).trials()[: result["trials"]]
         for label, score, basis in _scores(result, manifest, trials, metric, by):
@@ -149,20 +137,23 @@ def _data_names(manifests: list[dict[str, Any]]) -> list[str]:
     ]
 
 
-def _method_names(manifests: list[dict[str, Any]]) -> list[str]:
-    """A study's `variant`, or else the settings in which it differs from the others."""
+def _method_names(manifests: list[dict[str, Any]], data: list[str]) -> list[str]:
+    """A study's `variant`, or else the settings that differ between studies of one data set."""
     described = [
-        {key: value for key, value in manifest["identity"].items() if key not in _NOT_A_METHOD}
+        {key: value for key, value in manifest["identity"].items() if key != "seed"}
         | {key: manifest["budget"].get(key) for key in ("trials", "time", "ensemble")}
         | {"space": manifest["space_name"]}
         for manifest in manifests
     ]
+    first = dict(zip(data, described, strict=True))
     differing = [
-        key for key in described[0] if any(own[key] != described[0][key] for own in described)
+        key
+        for key in described[0]
+        if any(own[key] != first[name][key] for name, own in zip(data, described, strict=True))
     ]
     return [
         manifest["settings"]["variant"]
-        or ", ".join(f"{key}={own[key]}" for key in differing if own[key] not in (None, {}))
+        or ", ".join(f"{key}={own[key]}" for key in differing if own[key] not in (None, {}, []))
         or "default"
         for manifest, own in zip(manifests, described, strict=True)
     ]

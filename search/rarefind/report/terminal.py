@@ -78,7 +78,9 @@ def _facts(summary: dict[str, Any]) -> dict[str, str]:
         facts["Model"] = sentences.members(summary)
         facts["Rule"] = sentences.rule(summary)
         if earlier := summary["earlier_rules"]:
-            facts["Rule"] += f" (undo: rarefind decide {study} --restore {earlier - 1})"
+            facts["Rule"] += (
+                f"; set by `decide`, over the study's own (undo: --restore {earlier - 1})"
+            )
         facts["Saved in"] = short_path(summary["model_file"])
         facts["Predict"] = f"rarefind predict {study} DATA --out predictions.csv"
         facts["Report"] = short_path(summary["report"])
