@@ -5,6 +5,7 @@ runs a short and a long study in a new process; the cost is the difference per e
 leaves start-up out. A rarefind trial still runs its folds, tunes a threshold and stores scores.
 """
 
+import logging
 import multiprocessing
 import os
 import sqlite3
@@ -49,6 +50,8 @@ def with_tune(folder, trials, _, metrics):
         return {f"m{i}": config["x"] for i in range(metrics)}
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
+    # Tune runs faster without its own log files, and then warns about each one.
+    logging.getLogger("ray.tune").setLevel(logging.ERROR)
     os.environ["TUNE_DISABLE_AUTO_CALLBACK_LOGGERS"] = "1"
     ray.init("local", num_cpus=WORKERS, include_dashboard=False, log_to_driver=False)
     logger = MLflowLoggerCallback(f"sqlite:///{folder}/mlflow.db", experiment_name="empty")

@@ -171,3 +171,12 @@ def test_a_plain_rule_gives_the_learners_own_answers(search, frame):
     assert result.predict_proba(frame)[:, 0].mean() > 2 * (frame["label"] == "fraud").mean()
     with pytest.raises(InputError, match="calibrated"):
         rarefind.decide("study", cost_column="count")
+
+
+def test_the_verdict_goes_to_the_side_that_meets_the_limits(search, frame):
+    space = {
+        "resamplers": {"none": {}, "near_miss": {"version": 2}},
+        "learners": {"decision_tree": {"max_depth": 4}},
+    }
+    result = search(frame, space=space, min_precision=0.5, metric="recall")
+    assert (result.verdict["outcome"], result.verdict["by_limits"]) == ("hurt", True)

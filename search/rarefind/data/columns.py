@@ -44,11 +44,8 @@ class Column:
             numbers, words = read.values, read.words
         if strays := [word for word in words if word not in self.words]:
             row = int(np.argmax(cells.map(as_text).to_numpy() == strays[0])) + 1
-            hint = (
-                " (write it as 2024-01-31)"
-                if self.kind == "date"
-                else f" (the unit is {self.unit!r})" * bool(self.unit)
-            )
+            form = "2024-01-31" if self.kind == "date" else self.unit and f"5 {self.unit}"
+            hint = form and f" (expected the likes of {form})"
             raise InputError(
                 f"Column {self.name!r} holds {self.kind}s, but row {row} has {strays[0]!r}{hint}."
             )

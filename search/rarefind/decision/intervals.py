@@ -98,26 +98,24 @@ class _Doubted(Measures):
         sizes = np.bincount(truth.labels, minlength=goal.classes)
         row_weight = share(exact.counts.actual, sizes)
         self._extra, self._rivals = rng.gamma(rows, size=(2, *counts.hits.shape)) * row_weight
+        actual = counts.actual + self._extra
         if hopeful:
-            hits, predicted, cost = (
-                counts.hits + self._extra,
-                counts.predicted + self._extra,
-                counts.cost,
+            self.counts = Counts(
+                counts.hits + self._extra, counts.predicted + self._extra, actual, counts.cost
             )
-        else:
-            # Each class misses some rows, and is wrongly given some rows of the others.
-            given = self._extra[:, ::-1] if goal.classes == 2 else self._rivals
-            hits, predicted, cost = counts.hits, counts.predicted + given, counts.cost
-            if goal.costs and cost is not None:
-                wrong = np.where(
-                    truth.labels == goal.common, (goal.common + 1) % goal.classes, goal.common
-                )
-                typical = share(
-                    np.bincount(truth.labels, goal.costs.incurred(truth, wrong), goal.classes),
-                    sizes,
-                )
-                cost = cost + self._extra @ typical
-        self.counts = Counts(hits, predicted, counts.actual + self._extra, cost)
+            return
+        # Each class misses some rows, and is wrongly given some rows of the others.
+        given = self._extra[:, ::-1] if goal.classes == 2 else self._rivals
+        cost = counts.cost
+        if goal.costs and cost is not None:
+            some_rare = (goal.common + 1) % goal.classes
+            mistakes = goal.costs.incurred(
+                truth, np.where(truth.labels == goal.common, some_rare, goal.common)
+            )
+            cost = cost + self._extra @ share(
+                np.bincount(truth.labels, mistakes, goal.classes), sizes
+            )
+        self.counts = Counts(counts.hits, counts.predicted + given, actual, cost)
 
     def summed_loss(self, name: str) -> Array:
         worst = np.zeros(self.goal.classes)

@@ -1,6 +1,6 @@
 """What is known about the rows being judged, and what a mistake on them costs."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,8 +15,7 @@ class Truth:
     groups: Array | None = None
 
     def take(self, rows: Array) -> "Truth":
-        columns = (getattr(self, field.name) for field in fields(self))
-        return Truth(*(None if column is None else column[rows] for column in columns))  # type: ignore[arg-type]
+        return Truth(**{name: part[rows] for name, part in vars(self).items() if part is not None})
 
     def weighted(self, values: Array) -> Array:
         return values if self.weights is None else values * self.weights

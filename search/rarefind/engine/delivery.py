@@ -26,7 +26,9 @@ def deliver(study: Study, search: Search, members: list[Member], out_of_fold: Ar
     on_holdout = mean_probabilities(members, study.table.values[study.splits.holdout])
     conclusion = conclude(study, study.operating_point(), members, out_of_fold, on_holdout)
     tried = len(search.trials)
-    ran_out = search.is_exhausted and tried < (study.manifest["budget"]["trials"] or 0)
+    notes = []
+    if search.is_exhausted and tried < (study.manifest["budget"]["trials"] or 0):
+        notes.append(f"The space has only {tried} settings for this data. All were tried.")
     overall = {
         "trials": tried,
         "budget": study.manifest["budget"],
@@ -34,7 +36,7 @@ def deliver(study: Study, search: Search, members: list[Member], out_of_fold: Ar
         "estimate": findings.estimate_without_holdout(study, search.trials),
         "nested": findings.nested_estimate(study),
         "importance": column_importance(study.problem, members),
-        "notes": [f"The space has only {tried} settings for this data. All were tried."] * ran_out,
+        "notes": notes,
     }
     study.folder.result_file.unlink(missing_ok=True)
     save_arrays(study.folder.outputs_file, out_of_fold=out_of_fold, on_holdout=on_holdout)
@@ -69,9 +71,6 @@ def delivery_seconds(study: Study, search: Search, most: int) -> float:
     rows = len(splits.holdout) * len(splits) / min(cpu_count(), len(splits)) + ROWS_PREDICTED
     ruling = max((t.seconds["rule"] for t in search.contenders.trials), default=0)
     choosing = 1e-7 * len(splits.scored) * len(search.contenders.trials)
-    correcting = (
-        0
-        if len(splits.holdout)
-        else search.states["complete"] * (0.004 + 2e-6 * len(splits.scored))
-    )
+    uncorrected = 0 if len(splits.holdout) else search.states["complete"]
+    correcting = uncorrected * (0.004 + 2e-6 * len(splits.scored))
     return _FIXED_SECONDS + 0.05 * classes + per_row * rows + 3 * ruling + choosing + correcting

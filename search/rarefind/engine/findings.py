@@ -20,8 +20,13 @@ def resampling_verdict(study: Study, trials: list[Trial]) -> dict[str, Any] | No
     first, second = (load_scores(study.folder, trial.number) for trial in (resampled, plain))
     difference = paired_difference(goal, study.problem.scored, first, second, study.settings.seed)
     worst, best = sorted((goal.sign * difference["low"], goal.sign * difference["high"]))
+    outcome = "helped" if worst > 0 else "hurt" if best < 0 else "unclear"
+    # Scores inside and outside the limits cannot be compared.
+    if by_limits := bool(resampled.shortfall) != bool(plain.shortfall):
+        outcome = "hurt" if resampled.shortfall else "helped"
     return {
-        "outcome": "helped" if worst > 0 else "hurt" if best < 0 else "unclear",
+        "outcome": outcome,
+        "by_limits": by_limits,
         "difference": difference,
         "resampled": {"trial": resampled.number, "title": resampled.title, "cv": resampled.value},
         "plain": {"trial": plain.number, "title": plain.title, "cv": plain.value},

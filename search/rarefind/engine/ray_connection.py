@@ -15,7 +15,6 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
-from unittest import mock
 from urllib.parse import urlsplit
 
 from rarefind import offline
@@ -53,7 +52,12 @@ def embedded_ray(workers: int, meanwhile: Callable[[], object]) -> Iterator[None
         )
         stack.enter_context(offline.environment(offline.NO_TELEMETRY | sign_in))
         # Ray reads its loopback variable on import, which the user may have done already.
-        stack.enter_context(mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False))
+        from ray._private import ray_constants
+
+        stack.callback(
+            setattr, ray_constants, "ENABLE_RAY_CLUSTER", ray_constants.ENABLE_RAY_CLUSTER
+        )
+        ray_constants.ENABLE_RAY_CLUSTER = False
         meanwhile()
         answer = host.stdout.readline().strip() if host.stdout else ""
         if not answer or answer.startswith("error"):

@@ -127,9 +127,11 @@ def _searched(
     assembly = Assembly(study, search.contenders, call.ensemble)
     if not search.is_done:
         report("starting workers", search)
-        refits = assembly.refit_seconds() / executor().workers
-        # Workers that are busy at the deadline are killed, and a refit needs them back.
-        end -= refits + _WORKER_RESTART_SECONDS * bool(refits and call.workers != 0)
+        if refits := assembly.refit_seconds():
+            # Workers that are busy at the deadline are killed, and a refit needs them back.
+            end -= refits / executor().workers + (
+                _WORKER_RESTART_SECONDS if call.workers != 0 else 0
+            )
         search.run(
             executor(),
             deadline=lambda: end - delivery_seconds(study, search, call.ensemble),

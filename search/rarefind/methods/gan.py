@@ -16,6 +16,7 @@ from sklearn.utils.validation import validate_data
 
 from rarefind.arrays import Array
 from rarefind.config.plugins import require_extra
+from rarefind.errors import listed
 from rarefind.methods.catalog import FEWEST_ROWS_FOR_A_GAN
 from rarefind.methods.gan_generator import CHECKPOINTS, Lesson, Trained, from_ranks
 from rarefind.methods.ratios import oversampled
@@ -96,22 +97,16 @@ class GANOverSampler(BaseOverSampler):
         from rarefind.methods.gan_training import train
 
         lessons: list[Lesson] = []
-        places = []
-        for rows in folds:
+        places: list[dict[int, tuple[int, int]]] = [{} for _ in folds]
+        conditional = self.loss == "wgan_gp"
+        for rows, place in zip(folds, places, strict=True):
             grown = rows.counts < rows.counts.max() if wanted is None else wanted > 0
             labels = np.flatnonzero(grown & (rows.counts >= FEWEST_ROWS_FOR_A_GAN)).tolist()
-            together = [labels] if self.loss == "wgan_gp" and labels else [[k] for k in labels]
-            places.append(
-                {
-                    k: (len(lessons) + i, j)
-                    for i, own in enumerate(together)
-                    for j, k in enumerate(own)
-                }
-            )
-            lessons += [
-                Lesson.of([rows.X[rows.of(k)] for k in own], conditional=self.loss == "wgan_gp")
-                for own in together
-            ]
+            for together in [labels] if conditional and labels else [[label] for label in labels]:
+                place |= {label: (len(lessons), inner) for inner, label in enumerate(together)}
+                lessons.append(
+                    Lesson.of([rows.X[rows.of(k)] for k in together], conditional=conditional)
+                )
         trained = train(lessons, self, self._seed()) if lessons else []
         return [{k: (trained[at], inner) for k, (at, inner) in place.items()} for place in places]
 
@@ -119,16 +114,13 @@ class GANOverSampler(BaseOverSampler):
         if wanted is None:
             wanted = oversampled(rows.counts, self.ratio or 1.0) - rows.counts
         rng, grown = np.random.default_rng(self._seed()), []
-        discrete = (rows.X % 1 == 0).all(axis=0) | (
-            pd.DataFrame(rows.X).nunique() <= len(rows.X) / 2
-        ).to_numpy()
+        whole = (rows.X % 1 == 0).all(axis=0)
+        discrete = whole | (pd.DataFrame(rows.X).nunique().to_numpy() <= len(rows.X) / 2)
         discrete[list(rows.nominal)] = True
         for label in np.flatnonzero(wanted).tolist():
             if label not in generators:
                 block, seeds, partners = SMOTE().grow(rows, label, wanted[label], rng)
-                grown.append(
-                    (np.where((rows.X % 1 == 0).all(axis=0), block.round(), block), seeds, partners)
-                )
+                grown.append((np.where(whole, block.round(), block), seeds, partners))
                 continue
             trained, inner = generators[label]
             ranks = trained.generators[self.checkpoint].ranks(np.full(wanted[label], inner), rng)
@@ -170,13 +162,9 @@ class GANOverSampler(BaseOverSampler):
         if self.ratio:
             wanted = oversampled(rows.counts, self.ratio) - rows.counts
         (generators,) = self.train([rows], wanted)
-        if small := [
-            classes[k].item() if hasattr(classes[k], "item") else classes[k]
-            for k in np.flatnonzero(wanted)
-            if k not in generators
-        ]:
+        if small := [classes[k] for k in np.flatnonzero(wanted) if k not in generators]:
             warnings.warn(
-                f"Too few rows for a GAN, so grown with SMOTE: classes {small}.", stacklevel=4
+                f"Too few rows for a GAN, so grown with SMOTE: {listed(small)}.", stacklevel=4
             )
         self.curves_ = {
             classes[k]: gan.curves | {"step": gan.steps} for k, (gan, _) in generators.items()

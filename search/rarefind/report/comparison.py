@@ -20,11 +20,9 @@ def find_studies(places: Sequence[Path]) -> list[StudyFolder]:
     """Each place is a study, or a folder of studies."""
     found: dict[Path, StudyFolder] = {}
     for place in places:
-        inside = (
-            [StudyFolder(place)]
-            if StudyFolder(place).exists()
-            else map(StudyFolder, sorted(place.glob("*")))
-        )
+        inside = [StudyFolder(place)]
+        if not inside[0].exists():
+            inside = [StudyFolder(entry) for entry in sorted(place.glob("*"))]
         if not (studies := {folder.path: folder for folder in inside if folder.exists()}):
             raise InputError(f"There is no study in {place}.")
         found |= studies
@@ -50,18 +48,17 @@ def compare_studies(
     ):
         trials = Journal(folder.journal_file).trials()[: result["trials"]]
         for label, score, basis in _scores(result, manifest, trials, metric, by):
-            shown = [method] * (not by or len(set(methods)) > 1) + label
+            shown = label if by and len(set(methods)) == 1 else [method, *label]
             cells[" + ".join(shown)][data].append(score)
             bases.add(basis)
     table = pd.DataFrame(
         {method: {d: np.mean(s) for d, s in own.items()} for method, own in cells.items()}
     )
-    notes = [
-        f"Left out, as unfinished: {listed(f.path.name for f in folders if f not in results)}."
-    ] * (len(results) < len(folders))
-    notes += ["The scores were estimated in different ways, so compare them with care."] * (
-        len(bases) > 1
-    )
+    notes = []
+    if unfinished := [folder.path.name for folder in folders if folder not in results]:
+        notes.append(f"Left out, as unfinished: {listed(unfinished)}.")
+    if len(bases) > 1:
+        notes.append("The scores were estimated in different ways, so compare them with care.")
     comparison = compare_table(table, metric, goals.get(metric), notes)
     return comparison | {"basis": " or ".join(sorted(bases))}
 
@@ -110,11 +107,8 @@ def _scores(
         for trial in done:
             groups[tuple(str(trial.params[key]) for key in by if key in trial.params)].append(trial)
         for label, own in groups.items():
-            yield (
-                list(label),
-                (best_of(own, manifest["sign"]) or own[0]).metrics[metric],
-                "on the folds",
-            )
+            best = best_of(own, manifest["sign"]) or own[0]
+            yield list(label), best.metrics[metric], "on the folds"
     elif metric in (result["nested"] or {}):
         yield [], result["nested"][metric]["mean"], "by nested cross-validation"
     elif metric in (result["holdout"] or {}):

@@ -111,6 +111,8 @@ def verdict(summary: dict[str, Any]) -> str:
         "hurt": "Resampling did worse than no resampling",
         "unclear": "Resampling made no clear difference",
     }[found["outcome"]]
+    if found["by_limits"]:
+        opening += ", as only one of the two meets the limits"
     resampled, plain, gap = found["resampled"], found["plain"], found["difference"]
     return (
         f"{opening}: {metric_name(summary['metric'], len(summary['classes']))} "
