@@ -13,7 +13,7 @@ from rarefind.files import replacing, write_json
 from rarefind.report.pages import render
 from rarefind.report.tables import write_for_spreadsheets
 
-_WIDTH, _MARGIN, _AXIS = 960, 270, 62
+_WIDTH, _MARGIN, _AXIS = 1000, 315, 62
 
 
 def write_comparison(comparison: dict[str, Any], folder: Path) -> None:
@@ -52,7 +52,7 @@ def findings(comparison: dict[str, Any]) -> Iterator[str]:
             p["worse"] for p in comparison["pairs"] if p["better"] == leader and p[key] < ALPHA
         ]
         yield f"By {test}, it " + (
-            f"differs from {listed(beaten)}." if beaten else "differs clearly from none."
+            f"is ahead of {listed(beaten)}." if beaten else "is not clearly ahead of any other."
         )
 
 

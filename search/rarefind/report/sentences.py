@@ -97,8 +97,10 @@ def _limit(limit: dict[str, Any]) -> str:
     if limit["refuted"] and (limit["assured"] <= limit["level"]) == is_cap:
         return f"{subject} is NOT met: the holdout contradicts the folds ({seen})."
     possible = (math.ceil if is_cap else math.floor)(limit["assured"] * 1000) / 1000
+    reached = limit["cv"] <= limit["level"] if is_cap else limit["cv"] >= limit["level"]
+    why = ", as there are too few rows to be that sure" if reached else ""
     return (
-        f"{subject} CANNOT be met {sure}. The closest rule, which the model uses, assures "
+        f"{subject} CANNOT be met {sure}{why}. The closest rule, which the model uses, assures "
         f"{possible:g} ({seen})."
     )
 
