@@ -4,6 +4,8 @@ import tempfile
 from importlib import metadata
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 import mlflow.pyfunc
 from mlflow.entities import LoggedModel, LoggedModelOutput
@@ -51,7 +53,8 @@ def log_model(
         client.log_outputs(run, [LoggedModelOutput(logged.model_id, 0)])
         client.finalize_logged_model(logged.model_id, "READY")
     # In a SQLite store the model's own folder loads with no tracking URI set.
-    uri = logged.artifact_location if store.file else logged.model_uri
+    place = urlsplit(logged.artifact_location)
+    uri = url2pathname(place.path) if store.file and place.scheme == "file" else logged.model_uri
     return {"model_uri": uri, "model_id": logged.model_id}
 
 
