@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from mlflow import MlflowClient
-from mlflow.models import get_model_info
+from mlflow.models import Model
 
 import rarefind
 from helpers import CHEAP, answers, free_port, imbalanced, mlflow_runs, start, stop, wait_until
@@ -95,7 +95,7 @@ def test_mlflow_serves_the_model_and_follows_a_new_operating_point(search, frame
     parent, children = mlflow_runs(result.summary)
     assert result.mlflow["model_uri"] != first.mlflow["model_uri"]
     assert (len(children), parent.data.metrics["threshold"]) == (3, result["model"]["threshold"])
-    signature = get_model_info(result.mlflow["model_uri"]).signature
+    signature = Model.load(result.mlflow["model_uri"]).signature
     assert signature.inputs.input_names() == ["a", "b", "count", "colour"]
     assert signature.outputs.input_names() == ["prediction", "proba_fraud", "proba_ok"]
 

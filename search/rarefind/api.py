@@ -79,8 +79,8 @@ def search(
     `time.monotonic()`.
     """
     started = started or time.monotonic()
+    from rarefind.engine.driver import run_study
     from rarefind.engine.planning import plan_study
-    from rarefind.engine.session import run_study
 
     plan = plan_study(data, y, settings)
     folder = plan.folder()
@@ -97,7 +97,7 @@ def resume(
 
     folder, call = StudyFolder(study), validated(CallSettings, settings)
     folder.manifest()
-    from rarefind.engine.session import run_study
+    from rarefind.engine.driver import run_study
 
     run_study(folder, None, call, started=started, show_progress=progress)
     return Result(study)

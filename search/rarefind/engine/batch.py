@@ -14,9 +14,9 @@ from typing import Any
 from rarefind.config.batch import Batch
 from rarefind.config.settings import RUNS_FOLDER, CallSettings, validated
 from rarefind.engine.comparing import publish_comparison
+from rarefind.engine.driver import Driver, needs_work
 from rarefind.engine.executor import Executor
 from rarefind.engine.planning import checked_space, plan_study
-from rarefind.engine.session import Session, needs_work
 from rarefind.errors import InputError, RarefindError
 from rarefind.record.folder import StudyFolder
 from rarefind.record.summary import summarise
@@ -35,7 +35,7 @@ def run_batch(batch: Batch, place: Any, *, show_progress: bool) -> dict[str, Any
     with (
         StudyFolder(out).driving(),
         BatchProgress(batch.name, len(batch.studies), visible=show_progress) as progress,
-        Session(resources, out) as session,
+        Driver(resources, out) as driver,
     ):
 
         def run_one(label: str, under_way: threading.Event) -> None:
@@ -45,10 +45,10 @@ def run_batch(batch: Batch, place: Any, *, show_progress: bool) -> dict[str, Any
             }
             try:
                 plan = plan_study(settings["data"], None, settings, roots=[batch.folder])
-                with session.opened(folder := plan.folder(), plan, plan.call) as call:
+                with driver.opened(folder := plan.folder(), plan, plan.call) as call:
                     if needs_work(folder):
                         clock = partial(_at_the_first_worker, under_way)
-                        session.work(folder, call, progress.of(label), start_clock=clock)
+                        driver.work(folder, call, progress.of(label), start_clock=clock)
                 outcome["summary"] = summarise(folder)
             except Exception as error:
                 plain = isinstance(error, RarefindError)
@@ -66,7 +66,7 @@ def run_batch(batch: Batch, place: Any, *, show_progress: bool) -> dict[str, Any
             for label in batch.studies:
                 run_one(label, threading.Event())
         else:
-            _in_threads(run_one, list(batch.studies), session)
+            _in_threads(run_one, list(batch.studies), driver)
         studies = [outcomes[label] for label in batch.studies]
         answer = {"batch": str(out), "studies": studies, "comparison": None, "notes": []}
         try:
@@ -74,7 +74,7 @@ def run_batch(batch: Batch, place: Any, *, show_progress: bool) -> dict[str, Any
             comparison = compare_studies(finished, None, ())
         except InputError as error:
             return answer | {"notes": [f"No comparison was made. {error}"]}
-        return answer | {"comparison": publish_comparison(comparison, out, session.tracker)}
+        return answer | {"comparison": publish_comparison(comparison, out, driver.tracker)}
 
 
 def _at_the_first_worker(under_way: threading.Event, executor: Callable[[], Executor]) -> float:
@@ -85,7 +85,7 @@ def _at_the_first_worker(under_way: threading.Event, executor: Callable[[], Exec
 
 
 def _in_threads(
-    run_one: Callable[[str, threading.Event], None], labels: list[str], session: Session
+    run_one: Callable[[str, threading.Event], None], labels: list[str], driver: Driver
 ) -> None:
     threads: list[threading.Thread] = []
     try:
@@ -101,7 +101,7 @@ def _in_threads(
         for thread in threads:
             thread.join()
     except KeyboardInterrupt:
-        session.workers.interrupted.set()
+        driver.workers.interrupted.set()
         for thread in threads:
             thread.join()
         raise

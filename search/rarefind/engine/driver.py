@@ -43,14 +43,14 @@ def run_study(
 ) -> None:
     """Create the planned study or resume the stored one, search, and deliver."""
     with (
-        Session(opening.call_settings(folder, given), folder.path.parent, alone=True) as session,
-        session.opened(folder, plan, given) as call,
+        Driver(opening.call_settings(folder, given), folder.path.parent, alone=True) as driver,
+        driver.opened(folder, plan, given) as call,
         Progress(folder, visible=show_progress) as progress,
     ):
-        session.work(folder, call, progress.update, start_clock=lambda _: started)
+        driver.work(folder, call, progress.update, start_clock=lambda _: started)
 
 
-class Session(ExitStack):
+class Driver(ExitStack):
     def __init__(self, resources: CallSettings, store_folder: Path, *, alone: bool = False) -> None:
         super().__init__()
         self._uri, self._alone = chosen_uri(resources.tracking_uri), alone
