@@ -140,7 +140,7 @@ def test_killed_at_any_moment_it_ends_as_the_same_study(csv, search):
 @pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
 def test_a_signal_saves_the_study_and_a_second_driver_is_refused(csv, number, status):
     write_space(SLOW)
-    process = start(*RUN, "--trials", 5000)
+    process = start(*RUN, "--trials", 5000, "--workers", 2)
     wait_until(lambda: finished_trials("study") >= 2)
     assert "already running" in cli("resume", "study", status=2)
     live = rarefind.status("study")
