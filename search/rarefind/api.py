@@ -152,7 +152,7 @@ def sync(study: PathLike, *, tracking_uri: str | None = None) -> Result:
     from rarefind.tracking.tracker import Tracker
 
     folder = StudyFolder(study)
-    stored = folder.manifest()["budget"].get("tracking_uri")
+    stored = folder.tracking_uri()
     uri = chosen_uri(tracking_uri or (None if stored == OFF else stored))
     if uri == OFF:
         raise InputError("There is nothing to sync to when the tracking URI is `none`.")

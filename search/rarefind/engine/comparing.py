@@ -33,7 +33,7 @@ def compare_any(
         folders = find_studies([Path(source).expanduser() for source in sources])
         comparison = compare_studies(folders, metric, by)
         store_folder = folders[0].path.parent
-        uri = uri or folders[0].manifest()["budget"].get("tracking_uri")
+        uri = uri or folders[0].tracking_uri()
         if len(sources) == 1 and not StudyFolder(first).exists():
             default = Path(first)
     with Tracker(chosen_uri(uri), store_folder) as tracker:

@@ -19,7 +19,7 @@ _LIMITS = {"min_precision", "min_recall", "max_fpr", "alert_budget"}
 
 
 def decide(folder: StudyFolder, given: dict[str, Any], restore: int | None) -> None:
-    uri = chosen_uri(folder.manifest()["budget"].get("tracking_uri"))
+    uri = chosen_uri(folder.tracking_uri())
     with folder.driving():
         study = Study(folder)
         result = folder.finished_result()

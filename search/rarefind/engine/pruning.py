@@ -4,12 +4,14 @@ import bisect
 import math
 from collections.abc import Sequence
 
+from rarefind.record.trial import first_check
+
 _FEWEST_TO_COMPARE_WITH = 8
 
 
 class Pruner:
     def __init__(self, folds: int, sign: int) -> None:
-        self.first_check = math.ceil(folds / 3)  # One fold of five is too noisy to judge by.
+        self.first_check = first_check(folds)
         self._sign = sign
         # With one fold to go, finishing costs little and gives the ensemble a candidate.
         checks = (self.first_check, math.ceil(2 * folds / 3))

@@ -53,6 +53,10 @@ class StudyFolder:
             raise InputError(f"{self.path} was written by a newer rarefind. Upgrade to open it.")
         return manifest
 
+    def tracking_uri(self) -> str | None:
+        """That of the last call, with any password hidden. None means the embedded store."""
+        return self.manifest()["budget"].get("tracking_uri")
+
     def result(self) -> dict[str, Any] | None:
         return read_json(self.result_file)
 

@@ -1,5 +1,6 @@
 """A finished trial, as the journal keeps it."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -53,3 +54,8 @@ def complete(trials: Iterable[Trial]) -> list[Trial]:
 
 def best_of(trials: Iterable[Trial], sign: int) -> Trial | None:
     return min(complete(trials), key=lambda trial: trial.rank(sign), default=None)
+
+
+def first_check(folds: int) -> int:
+    """The folds that a trial runs before it may be pruned. One of five is too noisy to judge by."""
+    return math.ceil(folds / 3)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rarefind.record.trial import Trial, best_of, complete
+from rarefind.record.trial import Trial, best_of, complete, first_check
 from rarefind.report.sentences import capitalised, number
 from rarefind.report.svg import Chart, padded
 
@@ -57,7 +57,7 @@ def parameter_importance(trials: list[Trial], folds: int) -> dict[str, float]:
     It uses the first folds, which pruned trials ran too. A learner's parameters are judged among
     the trials of that learner.
     """
-    first = math.ceil(folds / 3)
+    first = first_check(folds)
     scored = [trial for trial in trials if len(trial.glances) >= first]
     scores = pd.Series([sum(trial.glances[:first]) for trial in scored], dtype=float)
     columns = pd.DataFrame(

@@ -16,7 +16,7 @@ from rarefind.tracking.location import OFF, chosen_uri, sqlite_file, store_in, w
 def open_ui(study: str | None, given_uri: str | None, port: int) -> None:
     folder = StudyFolder(study or RUNS_FOLDER)
     known = read_json(folder.mlflow_file, {}) if folder.exists() and not given_uri else {}
-    stored = folder.manifest()["budget"].get("tracking_uri") if folder.exists() else None
+    stored = folder.tracking_uri() if folder.exists() else None
     uri = chosen_uri(given_uri or (None if stored == OFF else stored))
     uri = uri or store_in(folder.path.parent if folder.exists() else folder.path)
     page = (
