@@ -9,10 +9,14 @@ from pathlib import Path
 from typing import Any
 
 import rarefind
+from rarefind.cli import launch
 from rarefind.errors import InputError, SearchError
 
 
 def dispatch(command: str, options: dict[str, Any], started: float) -> None:
+    if command == "launch":
+        launch.run(options)
+        return
     if "json" not in options:
         _WITHOUT_JSON[command](**options)
         return

@@ -4,6 +4,7 @@ import argparse
 from typing import NoReturn
 
 from rarefind import __version__
+from rarefind.cli import launch
 from rarefind.config import settings
 from rarefind.errors import InputError, unknown
 
@@ -26,6 +27,10 @@ COMMANDS = {
     "report": ("write a study's report.html again", "report DIR"),
     "spaces": ("list the shipped search spaces, or print one", "spaces default"),
     "sync": ("write to MLflow whatever it lacks of a study", "sync DIR"),
+    "launch": (
+        "write a cluster job for a study or a batch",
+        "launch slurm fraud.yaml --nodes 4 --submit",
+    ),
     "ui": ("open the MLflow UI", "ui DIR"),
 }
 
@@ -67,6 +72,7 @@ def parse(arguments: list[str]) -> argparse.Namespace:
 
 
 def _add_arguments(commands: dict[str, _Parser]) -> None:
+    launch.add_arguments(commands["launch"])
     for name in ("run", "inspect"):
         commands[name].add_argument("data", metavar="DATA", help=_DATA)
     for name in ("resume", "status", "predict", "decide", "report", "sync"):

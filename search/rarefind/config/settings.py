@@ -83,7 +83,11 @@ class _Group(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
 
-class DataSettings(_Group):
+class ReadSettings(_Group):
+    """Files (needed only where a message asks for one)"""
+
+
+class DataSettings(ReadSettings):
     """Data"""
 
     target: Text | None = _setting(None, "COL", "the column that holds the class")
@@ -95,6 +99,9 @@ class DataSettings(_Group):
     group: Text | None = _setting(None, "COL", "rows with the same value stay on one side")
     time_column: Text | None = _setting(
         None, "COL", "always test on later rows than were trained on"
+    )
+    image_column: Text | None = _setting(
+        None, "COL", "the column of image paths (default: found by its file names)"
     )
 
 
@@ -175,6 +182,13 @@ class CallSettings(_Group):
         None, "URI", "the MLflow store (default: beside the study; `none` for no tracking)"
     )
     experiment: Text | None = _setting(None, "NAME", "the MLflow experiment (default: data name)")
+    registered_model: Text | None = _setting(
+        None, "NAME", "add the model to MLflow's registry under this name"
+    )
+    weights: Text | None = _setting(
+        None, "PATH", "image backbones' weights, as a folder or one file (default: the model hub)"
+    )
+    start_from: Text | None = _setting(None, "DIR", "try another study's best trials first")
 
     @model_validator(mode="after")
     def _cluster_needs_workers(self) -> Self:

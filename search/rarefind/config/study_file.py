@@ -19,7 +19,7 @@ def read_study_file(path: Path) -> dict[str, Any]:
 def with_paths_from(folder: Path, settings: Mapping[str, Any]) -> dict[str, Any]:
     """Paths in a file are relative to that file."""
     values = {str(key).replace("-", "_"): value for key, value in settings.items()}
-    for key in values.keys() & {"data", "test", "costs", "space", "study"}:
+    for key in values.keys() & {"data", "test", "costs", "space", "study", "weights", "start_from"}:
         values[key] = _beside(folder, key, values[key])
     if isinstance(space := values.get("space"), dict) and "extends" in space:
         values["space"] = space | {"extends": _beside(folder, "space", space["extends"])}

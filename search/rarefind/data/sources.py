@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rarefind.config.settings import ReadSettings
 from rarefind.config.text import existing, read_text
 from rarefind.errors import InputError, listed, unknown
 
 _EXAMPLES = ("digits",)
 
 
-def read_frame(source: Any) -> pd.DataFrame:
+def read_frame(source: Any, how: ReadSettings | None = None) -> pd.DataFrame:
     """Read a path, `example:NAME`, `openml:NAME`, a DataFrame or an array."""
     is_path = isinstance(source, str | os.PathLike)
     frame = _read_path(os.fspath(source)) if is_path else _from_memory(source)

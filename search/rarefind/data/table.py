@@ -35,6 +35,10 @@ class Table:
     groups: Array | None = None
     times: Array | None = None
     amounts: Array | None = None
+    image_column: str | None = None
+    image_paths: Array | None = None
+    image_digests: Array | None = None  # Of each file's content.
+    look_alikes: Array | None = None  # One code per set of near-identical images.
 
     @property
     def own_rows(self) -> int:
@@ -58,6 +62,8 @@ class Table:
         for role in ("weights", "groups", "times", "amounts"):
             if getattr(self, role) is not None:
                 parts[f"the {role}"] = _digest(getattr(self, role), [])
+        if self.image_digests is not None:
+            parts["the images"] = _digest(np.empty(0), self.image_digests.tolist())
         return parts
 
 
@@ -72,6 +78,7 @@ def build_table(
     *,
     test: pd.DataFrame | None = None,
     cost_column: str | None = None,
+    image_column: str | None = None,
 ) -> tuple[Table, list[str]]:
     """Type and encode the data. The notes say what was left out or reinterpreted."""
     if frame.empty:
@@ -84,6 +91,7 @@ def build_table(
         "group": settings.group,
         "time": settings.time_column,
         "cost": cost_column,
+        "image": image_column,
     }
     name = {
         role: find_name(frame.columns, at, f"{role} column") for role, at in roles.items() if at
@@ -93,6 +101,8 @@ def build_table(
     classes, notes = find_classes(frame[name["target"]], from_text="from_text" in frame.attrs)
     reserved = {column for role, column in name.items() if role != "cost"}
     columns = _feature_columns(frame, settings, reserved, name.get("cost"), notes)
+    if not columns and not image_column:
+        raise InputError(" ".join(["No feature columns are left.", *notes]))
 
     parts, labels = [], []
     for part in [frame] if test is None else [frame, test]:
@@ -114,6 +124,7 @@ def build_table(
         positions=special.index.to_numpy(),
         inputs=[column for column in frame.columns if column != name["target"]],
         cost_column=name.get("cost"),
+        image_column=name.get("image"),
         test_rows=len(special) - len(parts[0]),
         weights=encode_amounts(special, name["weight"], "weight") if "weight" in name else None,
         amounts=encode_amounts(special, name["cost"], "cost") if "cost" in name else None,
@@ -152,8 +163,6 @@ def _feature_columns(
             f"Left out as identifiers, with a different value in almost every row: "
             f"{listed(identifiers)}. Use --keep to override."
         )
-    if not columns:
-        raise InputError(" ".join(["No feature columns are left.", *notes]))
     return columns
 
 

@@ -12,7 +12,14 @@ from typing import Any
 import pandas as pd
 
 from rarefind.config import plugins
-from rarefind.config.settings import RUNS_FOLDER, CallSettings, Settings, is_study_file, validated
+from rarefind.config.settings import (
+    RUNS_FOLDER,
+    CallSettings,
+    ReadSettings,
+    Settings,
+    is_study_file,
+    validated,
+)
 from rarefind.config.space import Space, load_space, shipped_spaces
 from rarefind.config.study_file import read_study_file
 from rarefind.data.checks import warnings_about
@@ -29,6 +36,8 @@ from rarefind.record.folder import StudyFolder
 
 # Where things are, and how much to spend: neither makes a study a different study.
 _NOT_IDENTITY = {*CallSettings.model_fields, "data", "test", "study", "target", "name", "variant"}
+# Nor does how a file is read: the rows that come of it are compared instead.
+_NOT_IDENTITY |= {"image_column", *ReadSettings.model_fields}
 
 
 @dataclass(frozen=True)
@@ -139,13 +148,14 @@ def plan_study(data: Any, y: Any, given: dict[str, Any], *, roots: Sequence[Path
 
 
 def read_table(data: Any, y: Any, test: Any, settings: Settings) -> tuple[Table, list[str]]:
-    frame = read_frame(data) if y is None else with_target(read_frame(data), y, settings.target)
+    frame = read_frame(data, settings)
+    frame = frame if y is None else with_target(frame, y, settings.target)
     tested: pd.DataFrame | None = None
     if isinstance(test, tuple):
         target = settings.target or frame.attrs.get("target")
         tested = with_target(read_frame(test[0]), test[1], target)
     elif test is not None:
-        tested = read_frame(test)
+        tested = read_frame(test, settings)
     return build_table(frame, settings, test=tested, cost_column=settings.cost_column)
 
 
