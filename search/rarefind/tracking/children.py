@@ -2,14 +2,22 @@
 
 import sqlite3
 import uuid
+from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from mlflow import MlflowClient
-from mlflow.entities import Metric, Param, ViewType
+from mlflow.entities import Metric, Param, RunInfo, ViewType
 
 from rarefind.tracking.run_data import TRIAL_TAG, TrialRun
+from rarefind.tracking.store import Store
+
+
+def children_of(store: Store, experiment: str, parent: str) -> "ClientChildren | SqliteChildren":
+    if store.file:
+        return SqliteChildren(store.file, parent)
+    return ClientChildren(store.client, experiment, parent)
 
 
 class ClientChildren:
@@ -17,26 +25,37 @@ class ClientChildren:
 
     def __init__(self, client: MlflowClient, experiment: str, parent: str) -> None:
         self._client, self._experiment, self._parent = client, experiment, parent
-        self._unfinished: dict[str, str] = {}
+        self._unfinished: dict[tuple[int, int], str] = {}
 
-    def written(self) -> set[int]:
-        numbers, token = set(), None
-        query = f"tags.`mlflow.parentRunId` = '{self._parent}'"
+    def written(self) -> dict[int, int]:
+        """When each trial that is fully written started, by its number."""
+        starts, cut_short = {}, []
+        for number, run in self._runs():
+            if run.status == "RUNNING" and run.lifecycle_stage == "active":
+                cut_short.append((number, run))
+            elif run.status != "RUNNING":
+                starts[number] = run.start_time
+        for number, run in cut_short:
+            if number in starts or (number, run.start_time) in self._unfinished:
+                self._client.delete_run(run.run_id)  # A stalled server ran a call we gave up on.
+            else:
+                self._unfinished[number, run.start_time] = run.run_id
+        return starts
+
+    def _runs(self) -> Iterator[tuple[int, RunInfo]]:
+        query, token = f"tags.`mlflow.parentRunId` = '{self._parent}'", None
         while True:
             page = self._client.search_runs(
                 [self._experiment], query, ViewType.ALL, page_token=token
             )
-            for run in (run for run in page if TRIAL_TAG in run.data.tags):
-                if run.info.status == "RUNNING" and run.info.lifecycle_stage == "active":
-                    self._unfinished[run.data.tags[TRIAL_TAG]] = run.info.run_id
-                else:
-                    numbers.add(int(run.data.tags[TRIAL_TAG]))
+            tagged = (run for run in page if TRIAL_TAG in run.data.tags)
+            yield from ((int(run.data.tags[TRIAL_TAG]), run.info) for run in tagged)
             if not (token := page.token):
-                return numbers
+                return
 
     def write(self, runs: list[TrialRun]) -> None:
         for run in runs:
-            run_id = self._unfinished.pop(run.tags[TRIAL_TAG], None)
+            run_id = self._unfinished.pop((int(run.tags[TRIAL_TAG]), run.started), None)
             if run_id is None:
                 run_id = self._client.create_run(
                     self._experiment, run.started, run.tags, run.name
@@ -53,13 +72,14 @@ class SqliteChildren:
     def __init__(self, file: Path, parent: str) -> None:
         self._file, self._parent = file, parent
 
-    def written(self) -> set[int]:
+    def written(self) -> dict[int, int]:
         query = (
-            "SELECT trial.value FROM tags AS parent JOIN tags AS trial USING (run_uuid) "
+            "SELECT CAST(trial.value AS INTEGER), start_time FROM tags AS parent "
+            "JOIN tags AS trial USING (run_uuid) JOIN runs USING (run_uuid) "
             "WHERE parent.key = 'mlflow.parentRunId' AND parent.value = ? AND trial.key = ?"
         )
         with closing(self._connect()) as database:
-            return {int(number) for (number,) in database.execute(query, (self._parent, TRIAL_TAG))}
+            return dict(database.execute(query, (self._parent, TRIAL_TAG)))
 
     def write(self, runs: list[TrialRun]) -> None:
         with closing(self._connect()) as database, database:

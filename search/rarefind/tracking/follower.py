@@ -4,6 +4,7 @@ import functools
 import json
 import os
 import queue
+import signal
 import sys
 import threading
 import time
@@ -30,7 +31,7 @@ def _store(uri: str) -> Any:
 class _Followed:
     def __init__(self, path: str, uri: str) -> None:
         self._folder, self._uri = StudyFolder(path), uri
-        self._lock = FileLock(self._folder.mlflow_lock_file)
+        self._lock = FileLock(self._folder.mlflow_lock_file, timeout=10 * _GRACE_AFTER_THE_DRIVER)
         self._projections: list[Any] = []
         self._next = 0.0
 
@@ -63,6 +64,8 @@ class _Followed:
 
 
 def main() -> None:
+    # A scheduler signals every process of a job, and this one still has the ending to write.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
     answers, sys.stdout = sys.stdout, sys.stderr  # MLflow prints links.
     requests: queue.SimpleQueue[dict[str, str] | None] = queue.SimpleQueue()
     followed: dict[str, _Followed] = {}

@@ -9,6 +9,7 @@ from urllib.request import url2pathname
 
 import mlflow.pyfunc
 from mlflow.entities import LoggedModel, LoggedModelOutput
+from mlflow.exceptions import MlflowException
 from mlflow.models import Model, ModelSignature
 from mlflow.types.schema import AnyType, ColSpec, Schema
 
@@ -47,7 +48,7 @@ def log_model(
                 code_paths=[str(Path(rarefind.__file__).parent), *plugins],
                 mlflow_model=Model(run_id=run, model_id=logged.model_id),
                 signature=_signature(result["interface"]),
-                pip_requirements=[f"{name}=={metadata.version(name)}" for name in _REQUIREMENTS],
+                pip_requirements=_requirements(result["interface"]),
             )
             client.log_model_artifacts(logged.model_id, path)
         client.log_outputs(run, [LoggedModelOutput(logged.model_id, 0)])
@@ -58,6 +59,36 @@ def log_model(
     return {"model_uri": uri, "model_id": logged.model_id}
 
 
+def register(store: Store, name: str, run: str, model_id: str, revision: str) -> str:
+    """The version that this revision has in the registry, where it is added if need be."""
+    client = store.client
+    for version in client.search_model_versions(f"run_id = '{run}'"):
+        if version.name == name and version.tags.get(_REVISION_TAG) == revision:
+            return str(version.version)
+    try:
+        client.create_registered_model(name)
+    except MlflowException as error:
+        if error.error_code != "RESOURCE_ALREADY_EXISTS":
+            raise
+    mlflow.set_tracking_uri(store.uri)  # A SQL registry looks the model up in the global store.
+    created = client.create_model_version(
+        name, f"models:/{model_id}", run, {_REVISION_TAG: revision}, model_id=model_id
+    )
+    return str(created.version)
+
+
+def _requirements(interface: dict[str, Any]) -> list[str]:
+    return [*map(_pinned, dict.fromkeys([*_REQUIREMENTS, *interface.get("requirements", [])]))]
+
+
+def _pinned(name: str) -> str:
+    """No index has a build such as `2.13.0+cpu`, and a machine that only syncs may lack torch."""
+    try:
+        return f"{name}=={metadata.version(name).partition('+')[0]}"
+    except metadata.PackageNotFoundError:
+        return name
+
+
 def _signature(interface: dict[str, Any]) -> ModelSignature:
     """Inputs are of any type, and the model checks them.
 
@@ -65,10 +96,11 @@ def _signature(interface: dict[str, Any]) -> ModelSignature:
     """
     kinds = {type(label) for label in interface["classes"]}
     label_type = _LABEL_TYPES.get(kinds.pop(), "string") if len(kinds) == 1 else "string"
-    prediction, *probabilities = interface["outputs"]
+    outputs = interface["outputs"]
+    types = [label_type] + ["double"] * (len(outputs) - 1)
+    if interface.get("image_column"):
+        types[-1] = "string"
     return ModelSignature(
         inputs=Schema([ColSpec(AnyType(), name) for name in interface["inputs"]]),
-        outputs=Schema(
-            [ColSpec(label_type, prediction), *(ColSpec("double", n) for n in probabilities)]
-        ),
+        outputs=Schema(list(map(ColSpec, types, outputs))),
     )

@@ -5,7 +5,7 @@ import json
 import time
 from typing import Any
 
-from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, Run, RunTag
+from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunTag
 
 from rarefind.files import write_json
 from rarefind.record.folder import StudyFolder
@@ -13,10 +13,10 @@ from rarefind.record.journal import Journal
 from rarefind.record.summary import is_finished
 from rarefind.record.trial import best_of
 from rarefind.tracking import run_data
-from rarefind.tracking.children import ClientChildren, SqliteChildren
 from rarefind.tracking.location import without_password
-from rarefind.tracking.logged_model import log_model
-from rarefind.tracking.run_data import ROLE_TAG, STUDY_TAG
+from rarefind.tracking.logged_model import log_model, register
+from rarefind.tracking.parent import open_parent
+from rarefind.tracking.run_data import FOLDER_TAG
 from rarefind.tracking.store import Store
 
 _RUNS_AT_A_TIME = 200
@@ -32,13 +32,10 @@ class Projection:
             manifest["budget"].get("experiment") or manifest["name"]
         )
         name = main.path.name + ("" if folder is main else f", outer fold {folder.path.name}")
-        self._parent = self._parent_run(name).info.run_id
-        self._children = (
-            SqliteChildren(store.file, self._parent)
-            if store.file
-            else ClientChildren(store.client, self._experiment, self._parent)
+        self._parent, self._children, self._written = open_parent(
+            store, self._experiment, folder, self._journal, name
         )
-        self._written = self._children.written()
+        self._registered_name = folder is main and manifest["budget"].get("registered_model")
         self._best: int | None = None
         self._describe_study()
         self._remember()
@@ -61,28 +58,20 @@ class Projection:
             self._log([Metric(name, best.value or 0.0, int(best.ended * 1000), best.number)], tags)
             self._best = best.number
         if is_last:
-            if result := self._folder.result():
-                self._describe_result(result)
+            result = self._folder.result()
             finished = is_finished(self._manifest, result, len(trials))
             status = "FINISHED" if finished else "FAILED" if trials and not best else "KILLED"
+            # First, so that a refused upload or registration leaves no run RUNNING.
             self._client.set_terminated(self._parent, status)
-
-    def _parent_run(self, name: str) -> Run:
-        tags = {STUDY_TAG: self._manifest["id"], ROLE_TAG: "study"}
-        query = " and ".join(f"tags.`{key}` = '{value}'" for key, value in tags.items())
-        if found := self._client.search_runs([self._experiment], query):
-            self._client.update_run(found[0].info.run_id, "RUNNING")
-            return found[0]
-        first = next(iter(self._journal.trials()), None)
-        started = int((first.started if first else time.time()) * 1000) - 1
-        return self._client.create_run(self._experiment, started, tags, name)
+            if result:
+                self._describe_result(result)
 
     def _describe_study(self) -> None:
         manifest = self._manifest
         params = [Param(key, value) for key, value in run_data.study_params(manifest).items()]
         tags = {
             "rarefind.fingerprint": manifest["fingerprint"],
-            "rarefind.folder": str(self._folder.path),
+            FOLDER_TAG: str(self._folder.path),
         }
         self._client.log_batch(self._parent, params=params, synchronous=True)
         self._log([], tags)
@@ -107,6 +96,10 @@ class Projection:
                 {_RESULT_TAG: f"{int(step) + 1}:{current}", "rarefind.model": model["model_uri"]},
             )
         self._remember(**model)
+        if name := self._registered_name:
+            revision = result["model"]["revision"]
+            version = register(self._store, name, self._parent, model["model_id"], revision)
+            self._remember(**model, registered_model=f"models:/{name}/{version}")
 
     def _log(self, metrics: list[Metric], tags: dict[str, str]) -> None:
         run_tags = [RunTag(key, value) for key, value in tags.items()]

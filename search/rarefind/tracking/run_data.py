@@ -10,6 +10,7 @@ from typing import Any
 from rarefind.record.trial import Trial
 
 STUDY_TAG, TRIAL_TAG, ROLE_TAG = "rarefind.study", "rarefind.trial", "rarefind.role"
+FOLDER_TAG = "rarefind.folder"
 _STATUS = {"complete": "FINISHED", "pruned": "KILLED", "failed": "FAILED"}
 _MOST_CLASSES = 50  # With more, per-class metrics would swamp the UI.
 _MOST_DIAGNOSTICS = 400
@@ -56,6 +57,10 @@ def as_value(value: Any) -> str:
     ]
 
 
+def started(trial: Trial) -> int:
+    return int(trial.started * 1000)
+
+
 def trial_run(trial: Trial, manifest: dict[str, Any], parent: str) -> TrialRun:
     classes = class_keys(manifest)
     metrics = {f"cv_{safe_name(name)}": value for name, value in trial.metrics.items()}
@@ -85,7 +90,7 @@ def trial_run(trial: Trial, manifest: dict[str, Any], parent: str) -> TrialRun:
     return TrialRun(
         name=f"{trial.number:03d} {trial.title}"[:200],
         status=_STATUS[trial.state],
-        started=int(trial.started * 1000),
+        started=started(trial),
         ended=int(trial.ended * 1000),
         params={key: as_value(value) for key, value in trial.params.items()},
         metrics=[

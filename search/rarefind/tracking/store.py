@@ -7,6 +7,7 @@ from filelock import FileLock
 from mlflow import MlflowClient
 
 from rarefind.tracking.location import sqlite_file
+from rarefind.tracking.relocation import follow_a_move
 
 
 @dataclass(frozen=True)
@@ -34,8 +35,8 @@ class Store:
 
 
 def open_store(uri: str) -> Store:
-    if (file := sqlite_file(uri)) and not file.exists():
-        _create(file)
+    if file := sqlite_file(uri):
+        (follow_a_move if file.exists() else _create)(file)
     return Store(uri, MlflowClient(uri), file)
 
 

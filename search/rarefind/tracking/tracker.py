@@ -1,35 +1,47 @@
 """The driver's side of tracking: a follower process that no trial ever waits for."""
 
 import json
+import math
 import os
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from concurrent.futures import Future
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
 from rarefind import offline
+from rarefind.errors import InputError
 from rarefind.files import read_json, write_json
 from rarefind.record.folder import StudyFolder
-from rarefind.tracking.location import OFF, store_in, without_password
+from rarefind.tracking.location import OFF, embedded_store, store_in, without_password
+from rarefind.tracking.sharing import network_file_system
 
 _CLOSING_SECONDS = 0.6  # What logging the model usually takes.
-_PATIENCE = 120
-_PATIENCE_AFTER_A_SIGNAL = 10
-_QUICK_TO_FAIL = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0", "MLFLOW_HTTP_REQUEST_TIMEOUT": "10"}
+_PATIENCE = 4.0  # Seconds without progress.
+_LONGEST_WAIT_AFTER_A_SIGNAL = 10.0
+_GLANCE = 0.25
+_QUICK_TO_FAIL = {
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": "10",
+    "PGCONNECT_TIMEOUT": "10",
+}
 _ENDED = {"error": "its process ended early"}
 
 
 class Tracker(AbstractContextManager["Tracker"]):
-    def __init__(self, uri: str | None, store_folder: Path) -> None:
-        self._uri = uri or store_in(store_folder)
+    def __init__(self, uri: str | None, store_folder: Path, *, owns_folder: bool = False) -> None:
+        """Without a URI, the embedded store is used. A batch `owns_folder`: it holds its lock."""
+        self._uri = uri or (store_in(store_folder) if owns_folder else None)
+        self._store_folder = store_folder
         self.closing_seconds = 0 if uri == OFF else _CLOSING_SECONDS
         self._follower: Any = None
         self._answers: dict[str, Future[dict[str, str]]] = {}
         self._lock = threading.Lock()
+        self._activity: tuple[object, float] = (None, 0.0)  # The last seen, and since when.
 
     def __exit__(self, *_: object) -> None:
         if self._follower:
@@ -42,39 +54,80 @@ class Tracker(AbstractContextManager["Tracker"]):
     def following(
         self, folder: StudyFolder, *, patience: float | None = _PATIENCE
     ) -> Iterator[None]:
-        """Keep MLflow up to date while the block runs. `mlflow.json` then says how that went."""
+        """Keep MLflow up to date while the block runs. `mlflow.json` then says how that went.
+
+        The wait at the end stops after `patience` seconds in which nothing was done.
+        """
         if self._uri == OFF:
             yield
             return
-        self._send("follow", folder.path)
+        uri, longest = self._uri_for(folder.path), math.inf
+        self._send("follow", folder.path, uri)
         try:
             yield
         except KeyboardInterrupt:
-            patience = _PATIENCE_AFTER_A_SIGNAL
+            longest = _LONGEST_WAIT_AFTER_A_SIGNAL
             raise
         finally:
-            if "error" in (answer := self._ask("finish", folder.path, patience)):
+            if "error" in (answer := self._ask("finish", folder.path, uri, patience, longest)):
                 known = read_json(folder.mlflow_file, {})
                 same_store = known.get("tracking_uri") == answer["tracking_uri"]
                 with suppress(OSError):
                     write_json(folder.mlflow_file, (known if same_store else {}) | answer)
 
     def log_comparison(self, folder: Path) -> dict[str, str] | None:
-        return None if self._uri == OFF else self._ask("comparison", folder, _PATIENCE)
-
-    def _ask(self, request: str, path: Path, patience: float | None) -> dict[str, str]:
-        future = self._answers[str(path)] = Future[dict[str, str]]()
+        if self._uri == OFF:
+            return None
+        uri = self._uri_for(folder)
+        # A batch on another machine may be writing to this folder's store.
+        may_clash = not self._uri and network_file_system(folder)
         try:
-            answer = future.result(patience) if self._send(request, path) else _ENDED
-        except TimeoutError:
-            answer = {"error": "it did not finish in time"}
-        return {k: without_password(v) for k, v in ({"tracking_uri": self._uri} | answer).items()}
+            with StudyFolder(folder).driving() if may_clash else nullcontext():
+                return self._ask("comparison", folder, uri, _PATIENCE, math.inf)
+        except InputError:
+            return {"tracking_uri": uri, "error": "another process is writing to its store"}
 
-    def _send(self, request: str, path: Path) -> bool:
+    def _uri_for(self, own: Path) -> str:
+        return self._uri or embedded_store(own, self._store_folder)
+
+    def _ask(
+        self, request: str, path: Path, uri: str, patience: float | None, longest: float
+    ) -> dict[str, str]:
+        future = self._answers[str(path)] = Future[dict[str, str]]()
+        answer = (
+            self._await(future, patience, longest) if self._send(request, path, uri) else _ENDED
+        )
+        return {k: without_password(v) for k, v in ({"tracking_uri": uri} | answer).items()}
+
+    def _await(
+        self, future: Future[dict[str, str]], patience: float | None, longest: float
+    ) -> dict[str, str]:
+        deadline = time.monotonic() + longest
+        while time.monotonic() < deadline:
+            with suppress(TimeoutError):
+                return future.result(_GLANCE)
+            if self._idle_seconds() > (patience or math.inf):
+                return {"error": "it stopped answering"}
+        return {"error": "it did not finish in time"}
+
+    def _idle_seconds(self) -> float:
+        """A follower that waits for a silent server neither computes nor wakes."""
+        import psutil
+
+        try:
+            process = psutil.Process(self._follower.pid)
+            activity = process.cpu_times(), process.num_ctx_switches()
+        except psutil.Error:
+            return math.inf
+        if activity != self._activity[0]:
+            self._activity = activity, time.monotonic()
+        return time.monotonic() - self._activity[1]
+
+    def _send(self, request: str, path: Path, uri: str) -> bool:
         with self._lock:
             self._follower = self._follower or self._start()
             # Through the pipe, since a URI may hold a password and arguments are public.
-            line = json.dumps({"request": request, "path": str(path), "uri": self._uri})
+            line = json.dumps({"request": request, "path": str(path), "uri": uri})
             try:
                 print(line, file=self._follower.stdin, flush=True)
             except OSError:

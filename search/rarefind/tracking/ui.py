@@ -10,7 +10,15 @@ from rarefind.config.settings import RUNS_FOLDER
 from rarefind.errors import InputError
 from rarefind.files import read_json
 from rarefind.record.folder import StudyFolder
-from rarefind.tracking.location import OFF, chosen_uri, sqlite_file, store_in, without_password
+from rarefind.tracking.location import (
+    OFF,
+    STORE_FOLDER,
+    chosen_uri,
+    sqlite_file,
+    store_in,
+    without_password,
+)
+from rarefind.tracking.relocation import follow_a_move
 
 
 def open_ui(study: str | None, given_uri: str | None, port: int) -> None:
@@ -18,16 +26,19 @@ def open_ui(study: str | None, given_uri: str | None, port: int) -> None:
     known = read_json(folder.mlflow_file, {}) if folder.exists() and not given_uri else {}
     stored = folder.tracking_uri() if folder.exists() else None
     uri = chosen_uri(given_uri or (None if stored == OFF else stored))
-    uri = uri or store_in(folder.path.parent if folder.exists() else folder.path)
+    is_beside = folder.exists() and not (folder.path / STORE_FOLDER).is_dir()
+    uri = uri or store_in(folder.path.parent if is_beside else folder.path)
     page = (
         f"/#/experiments/{known['experiment_id']}/runs?workflowType=machine_learning"
-        if "experiment_id" in known
+        if "experiment_id" in known and known["tracking_uri"] == without_password(uri)
         else ""
     )
     if uri.startswith("http"):
         print(f"MLflow is at {without_password(uri).rstrip('/')}{page}")
         return
     _require_servable(uri, port)
+    if file := sqlite_file(uri):
+        follow_a_move(file)
     print(
         f"MLflow will be at http://127.0.0.1:{port}{page} in a moment. Ctrl-C stops it.", flush=True
     )
