@@ -17,14 +17,19 @@ NO_TELEMETRY = {
 # Without this, Ray swaps 127.0.0.1 for a routable address and listens on every interface.
 RAY_ON_LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 
+# A head asks cloud metadata addresses unless its home has this file.
+RAY_BOOTSTRAP_FILE, RAY_BOOTSTRAP_TEXT = "ray_bootstrap_config.yaml", "{}"
+
+
+def private_home(folder: Path) -> dict[str, str]:
+    """Variables for the processes of a Ray head."""
+    (folder / RAY_BOOTSTRAP_FILE).write_text(RAY_BOOTSTRAP_TEXT)
+    return {**NO_TELEMETRY, "HOME": str(folder)}
+
 
 def private_ray_home(folder: Path) -> dict[str, str]:
-    """Variables for the processes of a Ray head that stays on this machine.
-
-    A head asks cloud metadata addresses unless its home has a bootstrap file.
-    """
-    (folder / "ray_bootstrap_config.yaml").write_text("{}")
-    return {**NO_TELEMETRY, **RAY_ON_LOOPBACK, "HOME": str(folder), "RAY_TMPDIR": str(folder)}
+    """Variables for the processes of a Ray head that stays on this machine."""
+    return {**private_home(folder), **RAY_ON_LOOPBACK, "RAY_TMPDIR": str(folder)}
 
 
 @contextmanager
