@@ -21,5 +21,5 @@ lint: .venv/.dev
 	touch $@
 
 .venv/.dev: .venv/.base
-	$(BIN)/pip install --quiet --editable ".[dev]"
+	$(BIN)/pip install --quiet --editable ".[dev,deep]"
 	touch $@

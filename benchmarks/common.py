@@ -3,9 +3,11 @@
 import argparse
 import json
 import time
+from contextlib import suppress
 from pathlib import Path
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+FRAUD = DATA / "fraud" / "creditcard.parquet"
 
 
 def options(description, **defaults):
@@ -37,3 +39,24 @@ def tables(folder):
     yield from ((f, targets.get(f.stem, "defects")) for f in sorted(folder.glob("defects/*.arff")))
     yield from ((file, "class") for file in sorted(folder.glob("multiclass/*.csv")))
     yield from ((file, "Result") for file in folder.glob("phishing/*.arff"))
+
+
+def watched(command, **options):
+    """A command's seconds, and the peak megabytes of all its processes and of the first alone.
+
+    Memory that processes share is counted once. Reading it is slow, so it is read twice a second.
+    """
+    import psutil
+
+    started, whole, own = time.perf_counter(), 0, 0
+    process = psutil.Popen(list(map(str, command)), **options)
+    while True:
+        try:
+            if process.wait(0.5):
+                raise SystemExit(f"{command} failed")
+            return time.perf_counter() - started, whole // 2**20, own // 2**20
+        except psutil.TimeoutExpired:
+            with suppress(psutil.Error):
+                family = [process, *process.children(recursive=True)]
+                whole = max(whole, sum(member.memory_full_info().pss for member in family))
+                own = max(own, process.memory_info().rss)

@@ -26,9 +26,7 @@ def with_rarefind(folder, trials, folds, _):
     import rarefind
 
     X, y = np.random.default_rng(0).normal(size=(100, 1)), np.arange(100) % 4 == 0
-    space = {
-        "learners": {"empty": {"import": "empty_learner:Empty", "x": {"low": -1.0, "high": 1.0}}}
-    }
+    space = {"learners": {"empty": {"import": "stand_ins:Empty", "x": {"low": -1.0, "high": 1.0}}}}
     rarefind.search(
         *(X, y),
         **{"space": space, "trials": trials, "folds": folds, "pruning": False, "ensemble": False},

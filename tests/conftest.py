@@ -6,13 +6,21 @@ import rarefind
 from helpers import DATA, QUICK, imbalanced
 from rarefind import offline
 
-os.environ.update(offline.NO_TELEMETRY)
+os.environ.update(offline.NO_TELEMETRY, HF_HUB_OFFLINE="1")
 os.environ.pop("MLFLOW_TRACKING_URI", None)
 
 
 @pytest.fixture(autouse=True)
 def _own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("RAREFIND_CACHE", str(tmp_path / "cache"))
+
+
+@pytest.fixture(scope="session")
+def weights(tmp_path_factory):
+    from pictures import save_weights
+
+    return save_weights(tmp_path_factory.mktemp("weights")).parent
 
 
 @pytest.fixture(scope="session")

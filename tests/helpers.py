@@ -107,6 +107,16 @@ def mlflow_runs(summary):
     return parent, sorted(children, key=lambda run: int(run.data.tags["rarefind.trial"]))
 
 
+def require_whole(summary, trials):
+    """The count is exact, no trial ran twice, MLflow has each once, and no process is left."""
+    proposals = [trial.user_attrs["proposal"] for trial in optuna_trials(summary["study"])]
+    assert sorted(proposals) == list(range(trials))
+    parent, children = mlflow_runs(summary)
+    assert [run.data.tags["rarefind.trial"] for run in children] == list(map(str, range(trials)))
+    assert "RUNNING" not in {run.info.status for run in [parent, *children]}
+    assert marked_processes() == []
+
+
 def free_port():
     import socket
 

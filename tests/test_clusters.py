@@ -1,7 +1,9 @@
 """Ray as a notebook and as an existing cluster meet it."""
 
+import json
 import os
 import secrets
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -9,14 +11,30 @@ from pathlib import Path
 
 import pytest
 
-from helpers import cli, free_port, marked_processes, optuna_trials, stop, write_space
+import rarefind
+from helpers import (
+    cli,
+    finished_trials,
+    free_port,
+    marked_processes,
+    optuna_trials,
+    require_whole,
+    start,
+    stop,
+    wait_until,
+    write_space,
+)
+from pictures import SPACE, photo_folder
 from rarefind import offline
 
-HEAD = """
-import sys, ray
-head = ray.init("local", num_cpus=2, num_gpus=1, include_dashboard=False)
-print(head.address_info["address"], flush=True)
-sys.stdin.read()
+PLUG_IN = """
+import os, pathlib
+from beside import Moody
+
+class Roaming(Moody):
+    def fit(self, X, y):
+        pathlib.Path({folder!r}, "ran-on-" + os.environ["NODE_NAME"]).touch()
+        return super().fit(X, y)
 """
 
 NOTEBOOK = """
@@ -51,32 +69,70 @@ RUN = (
 )
 
 
-def test_an_existing_cluster_is_used_with_its_gpus_and_left_running(csv):
-    shared = offline.RAY_ON_LOOPBACK | {"RAY_AUTH_TOKEN": secrets.token_hex(32)}
+class Cluster:
+    def __init__(self, home):
+        self.env = offline.RAY_ON_LOOPBACK | {"RAY_AUTH_TOKEN": secrets.token_hex(32)}
+        self.env |= {"RAY_AUTH_MODE": "token", "PYTHONPATH": ""}
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", Path(__file__).with_name("ray_nodes.py")],
+            env=os.environ | offline.private_ray_home(Path(home)) | self.env,
+            **{"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "cwd": home},
+        )
+        self.address = self.process.stdout.readline().strip()
+
+    def order(self, **order):
+        print(json.dumps(order), file=self.process.stdin, flush=True)
+        return json.loads(self.process.stdout.readline())
+
+
+@pytest.fixture
+def cluster():
     with tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as home:
-        env = (
-            os.environ
-            | offline.private_ray_home(Path(home))
-            | shared
-            | {"PYTHONPATH": str(Path(__file__).parent)}
-        )
-        head = subprocess.Popen(
-            [sys.executable, "-c", HEAD],
-            env=env,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            text=True,
-        )
-        try:
-            address = head.stdout.readline().strip()
-            summary = cli(*RUN, "--space", write_space(PLACED), "--address", address, env=shared)
-            assert head.poll() is None
-        finally:
-            stop(head)
-    errors = [trial.user_attrs["error"] or "" for trial in optuna_trials("study")]
-    assert summary["trials"]["complete"] == 1  # XGBoost finds that the GPU is only logical.
-    assert any("gpus=1" in error for error in errors)
-    assert address not in Path("study/study.json").read_text()
+        yield (started := Cluster(home))
+        assert started.process.poll() is None
+        stop(started.process)
+
+
+def test_a_study_asks_for_nodes_ships_its_code_and_outlives_a_node(csv, cluster):
+    (code := Path("code")).mkdir()
+    shutil.copy(Path(__file__).with_name("user_code.py"), code / "beside.py")
+    (code / "roaming.py").write_text(PLUG_IN.format(folder=str(Path.cwd())))
+    space = {"grid": True, "learners": {"roaming:Roaming": {"pause": 0.1, "C": [*range(1, 9)]}}}
+    (code / "space.yaml").write_text(json.dumps(space))
+    flags = ("--space", "code/space.yaml", "--address", cluster.address, "--tracking-uri")
+    process = start(*RUN, *flags, "sqlite:///mlflow.db", env=cluster.env)
+    wait_until(lambda: cluster.order(demand=True))
+    shutil.move(code, "hidden")  # The driver has read it, and the nodes cannot.
+    cluster.order(add="first", num_cpus=1)
+    wait_until(lambda: finished_trials("study") >= 2 and cluster.order(demand=True))
+    cluster.order(kill="first")
+    cluster.order(add="second", num_cpus=1)
+    shutil.move("hidden", code)
+    out, err = process.communicate(timeout=120)
+    assert process.returncode == 0, err
+    assert json.loads(out)["trials"]["complete"] == 8
+    require_whole(json.loads(out), 8)
+    assert {file.name for file in Path().glob("ran-on-*")} == {"ran-on-first", "ran-on-second"}
+    assert cluster.address not in Path("study/study.json").read_text()
+
+
+def test_images_are_extracted_where_the_gpu_is_and_another_version_is_named(cluster, weights):
+    """The node without a GPU has no torch, so it can run trials and nothing else."""
+    Path("no-torch").mkdir()
+    Path("no-torch/torch.py").write_text("raise ImportError('not on this node')")
+    cluster.order(add="gpu", num_cpus=1, num_gpus=1)
+    cluster.order(add="cpu", num_cpus=1, env={"PYTHONPATH": str(Path("no-torch").resolve())})
+    flags = ("--space", write_space(SPACE), "--weights", weights, "--address", cluster.address)
+    command = ("run", photo_folder(), *flags, *RUN[4:])
+    summary = cli(*command, "--trials", 4, env=cluster.env)
+    assert (summary["trials"]["complete"], summary["images"]["extracted"]) == (4, 66)
+
+    shutil.copytree(Path(rarefind.__file__).parent, "edited/rarefind")
+    Path("edited/rarefind/extra.py").write_text("pass")
+    env = cluster.env | {"PYTHONPATH": str(Path("edited").resolve())}
+    assert "other versions than this process: rarefind" in cli(
+        *command, "--trials", 6, env=env, status=2
+    )
 
 
 def test_an_address_where_nothing_listens_is_refused(csv):

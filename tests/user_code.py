@@ -21,6 +21,8 @@ class Moody(ClassifierMixin, BaseEstimator):
             raise RuntimeError("out of patience")
         if self.mood == "crashes":
             os._exit(7)
+        if self.mood == "outgrows memory":
+            np.ones(2**56)
         if self.mood == "prints":
             print("chatter")
             os.write(1, b"raw chatter\n")
@@ -44,9 +46,7 @@ class Placement(ClassifierMixin, BaseEstimator):
     """Fails with a description of where it ran."""
 
     def fit(self, X, y):
-        import ray
-
-        raise RuntimeError(f"gpus={len(ray.get_gpu_ids())} home={os.environ['HOME']}")
+        raise RuntimeError(f"home={os.environ['HOME']}")
 
 
 def worst_recall(y_true, y_pred):

@@ -7,6 +7,7 @@ import os
 import time
 from collections.abc import Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from rarefind.errors import InputError, SearchError
@@ -62,6 +63,17 @@ class Result:
         from rarefind.report.terminal import summary_text
 
         return summary_text(self.summary)
+
+    def _repr_html_(self) -> str:
+        from rarefind.report.pages import render
+        from rarefind.report.terminal import facts_about
+
+        return render(
+            "summary.html", summary=self.summary, facts=facts_about(self.summary)
+        ).decode()
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self.summary]
 
 
 def search(
@@ -125,6 +137,23 @@ def inspect(data: Any, y: Any = None, **settings: Any) -> dict[str, Any]:
     from rarefind.engine.planning import inspect_data
 
     return inspect_data(data, y, settings)
+
+
+def features(folder: PathLike, *, progress: bool = True, **settings: Any) -> "pd.DataFrame":
+    """A row for each image under a folder: `path`, `class`, and its features.
+
+    `settings` are those of `TimmFeatures`.
+    """
+    from rarefind.engine.featuring import feature_table
+
+    return feature_table(folder, show_progress=progress, **settings)
+
+
+def fetch(*backbones: str, out: PathLike) -> dict[str, str]:
+    """Download weights, by default those of the `images` space, as a folder for `weights`."""
+    from rarefind.engine.featuring import fetch_weights
+
+    return fetch_weights(backbones, Path(out).expanduser())
 
 
 def decide(study: PathLike, *, restore: int | None = None, **goal: Any) -> Result:

@@ -89,6 +89,12 @@ learners:
     max_features: {low: 0.3, high: 1.0}
   logistic_regression:
     C: {low: 0.002, high: 300.0, log: true}
+  discriminant:
+    pooling: [1.0, 0.3, 0.03]
+    shrinkage: {low: 0.001, high: 0.95, log: true}
+  mlp:
+    hidden_layer_sizes: [24, 64]
+    alpha: {low: 0.03, high: 30.0, log: true}
   kernel_logistic:
     C: {low: 0.1, high: 1000.0, log: true}
     gamma_factor: {low: 0.05, high: 4.0, log: true}

@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import Any
 
 import rarefind
 from rarefind.cli import launch
-from rarefind.errors import InputError, SearchError
+from rarefind.errors import SearchError
 
 
 def dispatch(command: str, options: dict[str, Any], started: float) -> None:
@@ -69,23 +70,39 @@ def _stdout_to_stderr() -> Iterator[None]:
 
 
 def _predict(study: str, data: str, out: str | None) -> None:
-    from rarefind.files import replacing
+    from rarefind.cli.output import table_writer
 
-    file = Path(out).expanduser() if out else None
-    if file and (file.is_dir() or file.resolve() == Path(data).resolve()):
-        raise InputError(f"--out needs a file other than the input, not {out!r}.")
-    with _stdout_to_stderr():
-        frame = rarefind.load(study).predict_frame(data)
-    if file is None:
-        frame.to_csv(sys.stdout, index=False)
-        return
-    file.parent.mkdir(parents=True, exist_ok=True)
-    is_special = file.is_symlink() or (file.exists() and not file.is_file())  # Such as /dev/stdout.
-    with file.open("wb") if is_special else replacing(file) as stream:
-        (frame.to_parquet if file.suffix.lower() == ".parquet" else frame.to_csv)(
-            stream, index=False
-        )
-    print(f"Wrote {len(frame):,} predictions to {out}", file=sys.stderr)
+    is_parquet, rows = bool(out and out.lower().endswith((".parquet", ".pq"))), 0
+    with (
+        table_writer(out, data, parquet=is_parquet) as write,
+        _stdout_to_stderr(),
+        warnings.catch_warnings(record=True) as caught,
+    ):
+        for frame in rarefind.load(study).predict_pieces(data):
+            write(frame)
+            rows += len(frame)
+    for warning in caught:
+        if warning.category.__module__.startswith("rarefind"):
+            print(f"Note: {warning.message}", file=sys.stderr)
+    if out:
+        print(f"Wrote {rows:,} predictions to {out}", file=sys.stderr)
+
+
+def _features(folder: str, out: str, as_json: bool, **settings: Any) -> None:
+    from rarefind.cli.output import table_writer
+
+    given = {key: value for key, value in settings.items() if value is not None}
+    with table_writer(out, folder, parquet=not out.lower().endswith(".csv")) as write:
+        write(frame := rarefind.features(folder, **given))
+    found = {"out": out, "images": len(frame), "features": frame.shape[1] - 2} | frame.attrs
+    said = (
+        "Wrote {features:,} features of {images:,} images to {out}; {extracted:,} were not cached."
+    )
+    print(json.dumps(found) if as_json else said.format(**found))
+
+
+def _fetch(backbones: list[str], out: str) -> None:
+    print(*rarefind.fetch(*backbones, out=out).values(), sep="\n")
 
 
 def _report(study: str) -> None:
@@ -119,6 +136,8 @@ def _ui(study: str | None, port: int, tracking_uri: str | None) -> None:
 
 _WITHOUT_JSON: dict[str, Callable[..., None]] = {
     "predict": _predict,
+    "features": _features,
+    "fetch": _fetch,
     "report": _report,
     "spaces": _spaces,
     "ui": _ui,

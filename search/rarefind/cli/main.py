@@ -1,5 +1,6 @@
 """Run a command, and turn what goes wrong into a message and an exit status."""
 
+import errno
 import os
 import signal
 import sys
@@ -12,6 +13,8 @@ from rarefind.errors import InputError, RarefindError
 
 def main(arguments: list[str]) -> int:
     started = time.monotonic()
+    resumable = arguments[:1] in (["run"], ["resume"], ["batch"])
+    hint = " Finished trials are saved, and the same command continues." if resumable else ""
     try:
         from rarefind.cli import commands
         from rarefind.cli.parser import parse
@@ -21,11 +24,11 @@ def main(arguments: list[str]) -> int:
     except BrokenPipeError:
         return 128 + signal.SIGPIPE
     except (RarefindError, OSError) as error:
-        print(f"rarefind: {error}", file=sys.stderr)
+        is_full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
+        said = f"{os.strerror(error.errno)}.{hint}" if is_full else error  # type: ignore[union-attr, arg-type]
+        print(f"rarefind: {said}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
     except KeyboardInterrupt:
-        resumable = arguments[0] in ("run", "resume", "batch")
-        hint = " Finished trials are saved, and the same command continues." if resumable else ""
         print(f"rarefind: Stopped.{hint}", file=sys.stderr)
         return 128 + signal.SIGINT
     return 0

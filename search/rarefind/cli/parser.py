@@ -8,15 +8,18 @@ from rarefind.cli import launch
 from rarefind.config import settings
 from rarefind.errors import InputError, unknown
 
-_REPEATABLE = ("drop", "keep", "categorical", "min_precision", "min_recall")
-_DATA = "a CSV, Parquet or ARFF file, example:digits, openml:NAME or a study's YAML file"
+_REPEATABLE = ("drop", "keep", "categorical", "backbone", "min_precision", "min_recall")
+_DATA = "a table, a folder of images, example:digits, openml:NAME or a study's YAML file"
 
 # Each command's purpose, and an example.
 COMMANDS = {
     "run": ("search resampler, model and decision rule", "run fraud.csv --target Class --time 60s"),
     "resume": ("finish or extend a study", "resume DIR --trials 200"),
     "status": ("show a study, running or finished", "status DIR --json"),
-    "predict": ("apply a study's model to a table", "predict DIR new.csv --out predictions.csv"),
+    "predict": (
+        "apply a study's model to a table or to images",
+        "predict DIR new.csv --out predictions.csv",
+    ),
     "decide": ("change a study's operating point, with no refit", "decide DIR --min-recall 0.9"),
     "batch": (
         "run data sets by variants by seeds on one pool of workers",
@@ -24,6 +27,8 @@ COMMANDS = {
     ),
     "compare": ("rank methods over data sets", "compare rarefind-runs/paper-3 --metric f1"),
     "inspect": ("show how a table is read", "inspect fraud.csv --target Class"),
+    "features": ("write the features of images as Parquet", "features photos --out photos.parquet"),
+    "fetch": ("download image backbones, for machines with no internet", "fetch --out weights"),
     "report": ("write a study's report.html again", "report DIR"),
     "spaces": ("list the shipped search spaces, or print one", "spaces default"),
     "sync": ("write to MLflow whatever it lacks of a study", "sync DIR"),
@@ -95,10 +100,13 @@ def _add_arguments(commands: dict[str, _Parser]) -> None:
                     help=field.description,
                     action="append" if key in _REPEATABLE else "store",
                 )
-    commands["predict"].add_argument("data", metavar="DATA", help="a CSV, Parquet or ARFF file")
+    commands["predict"].add_argument(
+        "data", metavar="DATA", help="a table, an image or a folder of them"
+    )
     commands["predict"].add_argument(
         "--out", metavar="FILE", help="CSV or Parquet (default: print)"
     )
+    _add_image_arguments(commands["features"], commands["fetch"])
     commands["decide"].add_argument("--restore", metavar="N", type=int, help="bring back rule N")
     commands["spaces"].add_argument(
         "name", metavar="NAME|FILE", nargs="?", help="the space to print"
@@ -108,7 +116,7 @@ def _add_arguments(commands: dict[str, _Parser]) -> None:
     )
     commands["ui"].add_argument("--port", type=int, default=5000, help="default 5000")
     batch, compare = commands["batch"], commands["compare"]
-    batch.add_argument("source", metavar="BATCH", help="a YAML file, or paper-1, -2, -3 or -5")
+    batch.add_argument("source", metavar="BATCH", help="a YAML file, or paper-1 to paper-5")
     batch.add_argument("--data", metavar="DIR", help="where its tables are (default: beside it)")
     batch.add_argument("--out", metavar="DIR", help="the folder for its studies")
     batch.add_argument(
@@ -124,3 +132,18 @@ def _add_arguments(commands: dict[str, _Parser]) -> None:
     compare.add_argument("--out", metavar="DIR", help="where to write comparison.html and .csv")
     for name in ("sync", "ui", "compare"):
         commands[name].add_argument("--tracking-uri", metavar="URI", help="another MLflow store")
+
+
+def _add_image_arguments(features: _Parser, fetch: _Parser) -> None:
+    features.add_argument("folder", metavar="FOLDER", help="images, in any folders below it")
+    features.add_argument("--out", metavar="FILE", required=True, help="Parquet, or .csv")
+    features.add_argument("--backbone", metavar="NAME", help="default efficientnet_b3.ra2_in1k")
+    features.add_argument("--size", metavar="PX", type=int, help="default 224")
+    features.add_argument("--pooling", metavar="HOW", help="head (default), avg, max, head+avg...")
+    features.add_argument("--flip", action="store_true", help="average with the mirror image")
+    features.add_argument("--weights", metavar="PATH", help="a file or folder (default: the hub)")
+    features.add_argument(
+        "--json", dest="as_json", action="store_true", help="print one JSON object"
+    )
+    fetch.add_argument("backbones", metavar="NAME", nargs="*", help="default: the `images` space's")
+    fetch.add_argument("--out", metavar="DIR", required=True, help="a folder to give to --weights")

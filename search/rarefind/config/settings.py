@@ -154,6 +154,7 @@ class SearchSettings(_Group):
     space: Annotated[str | dict[str, Any], BeforeValidator(_text)] = _setting(
         "default", "NAME|FILE", "the search space (see `rarefind spaces`)"
     )
+    backbone: Names = _setting([], "NAME", "a timm model for images; repeat to search several")
     seed: Annotated[int, Field(ge=0, lt=2**32)] = _setting(0, "N", "the random seed (default 0)")
     pruning: bool = _setting(True, "yes|no", "stop weak trials between folds (default yes)")
     name: Text | None = _setting(None, "NAME", "what to call the data (default: its file's name)")

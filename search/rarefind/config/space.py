@@ -11,12 +11,21 @@ from rarefind.config.plugins import is_import_path, path_of
 from rarefind.config.text import read_yaml
 from rarefind.errors import InputError, unknown
 
-_KEYS = ("description", "extends", "grid", "prepare", "resamplers", "learners", "portfolio")
+_KEYS = (
+    "description",
+    "extends",
+    "grid",
+    "images",
+    "prepare",
+    "resamplers",
+    "learners",
+    "portfolio",
+)
 
 
 @dataclass(frozen=True)
 class Component:
-    """A resampler, a learner or the preparation, with its searchable parameters."""
+    """A resampler, a learner, the preparation or the image features, and what is searched in it."""
 
     parameters: dict[str, Parameter]
     plugin: str | None = None  # The import path of a user's own class.
@@ -33,14 +42,19 @@ class Space:
     learners: dict[str, Component]
     portfolio: list[dict[str, Any]]  # The trials to start with.
     grid: bool
+    images: Component  # It has parameters only where the data has images.
 
     def options(self, role: str) -> dict[str, Component]:
         return self.resamplers if role == "resampler" else self.learners
+
+    def components(self) -> list[Component]:
+        return [self.images, self.prepare, *self.resamplers.values(), *self.learners.values()]
 
     def written(self) -> dict[str, Any]:
         """The whole space, with nothing left to inherit, in the form that `load_space` reads."""
         return {
             "grid": self.grid,
+            **({"images": self.images.written()} if self.images.parameters else {}),
             "prepare": self.prepare.written(),
             "resamplers": {name: part.written() for name, part in self.resamplers.items()},
             "learners": {name: part.written() for name, part in self.learners.items()},
@@ -63,6 +77,7 @@ def load_space(source: str | Mapping[str, Any]) -> Space:
         raise InputError("`portfolio` must be a list of entries such as {learner: xgboost}.")
     return Space(
         prepare=_component("prepare", written["prepare"]),
+        images=_component("images", written["images"]),
         resamplers={
             k: _component(k, v) for k, v in (written["resamplers"] or {"none": {}}).items()
         },
@@ -82,7 +97,8 @@ def _inherited(source: Any, folder: Path, chain: tuple[Path, ...]) -> dict[str, 
         raise unknown("key in the space:", key, _KEYS)
     base = _inherited(source["extends"], folder, chain) if source.get("extends") else {}
     merged = base | dict(source)
-    merged["prepare"] = base.get("prepare", {}) | _mapping("prepare", source.get("prepare"))
+    for section in ("images", "prepare"):
+        merged[section] = base.get(section, {}) | _mapping(section, source.get(section))
     for section in ("resamplers", "learners"):
         merged[section] = _merged(section, base.get(section, {}), source.get(section))
     if "portfolio" not in source:

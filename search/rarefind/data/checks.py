@@ -1,5 +1,8 @@
 """Notice, before the search, what would spoil its result."""
 
+import os
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -10,6 +13,7 @@ from rarefind.errors import listed, plural
 
 _FEWEST_TO_ESTIMATE = 10
 _ROWS_PER_CLASS = 1000
+_MOST_NAMED = 20
 
 
 def warnings_about(table: Table) -> list[str]:
@@ -59,10 +63,29 @@ def _conflicts(table: Table) -> list[str]:
     conflicting = int((twins.transform("min") != twins.transform("max")).sum())
     if not conflicting:
         return []
+    if table.image_paths is not None:
+        return [_conflicting_images(table, table.image_paths, twins)]
     return [
         f"{plural(conflicting, 'row')} have the same features as a row of another class. "
         "No model can get all of them right."
     ]
+
+
+def _conflicting_images(table: Table, paths: Array, twins: Any) -> str:
+    root = os.path.commonpath(paths.tolist())
+    sets = [
+        " and ".join(
+            f"{os.path.relpath(paths[row], root)} ({table.classes[label]})"
+            for row, label in labels.drop_duplicates().items()
+        )
+        for _, labels in twins
+        if labels.nunique() > 1
+    ]
+    rest = f"; and {len(sets) - _MOST_NAMED:,} more" if len(sets) > _MOST_NAMED else ""
+    return (
+        f"Near-identical images have different labels in {plural(len(sets), 'case')}: "
+        f"{'; '.join(sets[:_MOST_NAMED])}{rest}."
+    )
 
 
 def _tiny_classes(table: Table) -> list[str]:

@@ -50,7 +50,8 @@ class Table:
 
     def overview(self) -> dict[str, Any]:
         classes = dict(zip(map(str, self.classes), self.counts.tolist(), strict=True))
-        return {"rows": self.own_rows, "features": len(self.columns), "classes": classes}
+        sizes = {"rows": self.own_rows, "features": len(self.columns), "classes": classes}
+        return sizes | ({"images": self.own_rows} if self.image_column else {})
 
     def fingerprints(self) -> dict[str, str]:
         """A digest of each part, so that a change can be named."""

@@ -9,7 +9,9 @@ from rarefind.errors import plural
 
 
 def identical_rows(table: Table) -> Array:
-    """One code per distinct row of features."""
+    """One code per distinct row of features or, where rows have images, per distinct picture."""
+    if table.look_alikes is not None:
+        return pd.factorize(table.look_alikes)[0]
     cells = pd.DataFrame(np.where(np.isnan(table.values), np.inf, table.values + 0.0), copy=False)
     return pd.factorize(pd.util.hash_pandas_object(cells, index=False))[0]
 
@@ -30,6 +32,12 @@ def find_units(table: Table, *, folds: int, keep_twins: bool) -> tuple[Array, li
 def _twins(table: Table, folds: int) -> tuple[Array, list[str]]:
     twins, rows = identical_rows(table), len(table.labels)
     sizes = np.bincount(twins)
+    if table.image_digests is not None:  # A chain of look-alikes can outgrow a fold.
+        copies = len(sizes) + pd.factorize(table.image_digests)[0]
+        twins = pd.factorize(np.where(sizes[twins] > max(rows / folds, 2), copies, twins))[0]
+        chained, sizes = sizes.max() > np.bincount(twins).max(), np.bincount(twins)
+        if chained and sizes.max() <= max(rows / folds, 2):
+            return twins, ["Too many images look alike for one fold, so only copies stay together."]
     if len(sizes) < min(10 * folds, rows / 2):
         note = (
             f"Only {len(sizes)} of {rows:,} rows are distinct, so identical rows are split plainly."

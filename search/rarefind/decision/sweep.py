@@ -43,6 +43,8 @@ class Sweep:
 
     def counts(self, cuts: Array) -> Counts:
         truth, label, classes = self.truth, self.label, self.goal.classes
+        if classes == 2 and truth.weights is None and not self.goal.costs:
+            return self._counts_by_sorting(cuts)
         passed = np.searchsorted(cuts, self.margins, side="right")
 
         def unflagged(cells: Array | int, size: int, values: Array | None) -> Array:
@@ -63,6 +65,17 @@ class Sweep:
             extra = truth.weighted(costs.incurred(truth, self.other)) - flagged
             cost = flagged.sum() + unflagged(0, 1, extra)[:-1, 0]
         return Counts(hits[:-1], predicted[:-1], total(truth.labels, classes, truth.weights), cost)
+
+    def _counts_by_sorting(self, cuts: Array) -> Counts:
+        """Sorting bare numbers is several times faster than placing each among the cuts."""
+        own, rows = self.margins[self.truth.labels == self.label], len(self.margins)
+        missed, passed_over = (np.searchsorted(np.sort(m), cuts) for m in (own, self.margins))
+        order = slice(None, None, 1 if self.label else -1)
+        return Counts(
+            hits=np.stack([passed_over - missed, len(own) - missed][order], axis=1).astype(float),
+            predicted=np.stack([passed_over, rows - passed_over][order], axis=1).astype(float),
+            actual=np.array([rows - len(own), len(own)][order], float),
+        )
 
     def merits(self, cuts: Array, counts: Counts) -> Array:
         if self.goal.custom and self.goal.rule_metric == self.goal.metric:

@@ -31,7 +31,7 @@ def tune(goal: Goal, truth: Truth, probabilities: Array) -> Rule:
             break
         worths = [limit.worth(truth, decisions) for limit in goal.limits]
         if isinstance(rule, CutRule):
-            rule = _best_cut(rule, goal, truth, probabilities, worths)
+            rule = best_cut(rule, goal, truth, rule.margins(probabilities, truth.amounts), worths)
         else:
             rule = _offsets_within_limits(rule, goal, truth, probabilities, worths)
     return rule
@@ -66,15 +66,15 @@ def _free_rule(goal: Goal, truth: Truth, probabilities: Array) -> Rule:
         regret = costs.fixed - costs.fixed.diagonal()[:, None]
         return CutRule(positive, float(regret[goal.common, positive] / (regret.sum() or 1)))
     if positive is not None:
-        return _best_cut(CutRule(positive, 0.5), replace(goal, limits=()), truth, probabilities, [])
+        margins = (rule := CutRule(positive, 0.5)).margins(probabilities, None)
+        return best_cut(rule, replace(goal, limits=()), truth, margins, [])
     return _class_weights(goal, truth, probabilities)
 
 
-def _best_cut(
-    rule: CutRule, goal: Goal, truth: Truth, probabilities: Array, worths: list[float]
+def best_cut(
+    rule: CutRule, goal: Goal, truth: Truth, margins: Array, worths: list[float]
 ) -> CutRule:
-    margins = rule.margins(probabilities, truth.amounts)
-    sweep = Sweep(goal, truth, rule.positive, margins, np.full(len(margins), goal.common))
+    sweep = Sweep(goal, truth, rule.positive, margins, np.broadcast_to(goal.common, len(margins)))
     return replace(rule, cut=_best_of(sweep, sweep.candidates(), worths))
 
 

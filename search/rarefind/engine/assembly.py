@@ -1,6 +1,5 @@
 """Choose the trials that make up the model, and gather their fold models."""
 
-import math
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -13,11 +12,12 @@ from rarefind.decision.ensemble import TiltedLoss, choose_members
 from rarefind.decision.tuning import shortfall, tune
 from rarefind.engine.contenders import Contenders
 from rarefind.engine.executor import Executor
-from rarefind.errors import InputError, SearchError
-from rarefind.evaluation.fold import FoldTask
+from rarefind.engine.image_supply import ImageSupply
+from rarefind.engine.refitting import refit
+from rarefind.errors import InputError
 from rarefind.model.members import FoldModel, Member
 from rarefind.model.storage import load_model
-from rarefind.record.arrays import load_scores
+from rarefind.record.arrays import has_scores, load_scores
 from rarefind.record.study import Study
 from rarefind.record.trial import Trial
 
@@ -25,14 +25,18 @@ from rarefind.record.trial import Trial
 class Assembly:
     """Fold models come from the workers' results, from the last model, or else from a refit."""
 
-    def __init__(self, study: Study, contenders: Contenders, most: int) -> None:
-        self._study, self._contenders, self._most = study, contenders, most
+    def __init__(
+        self, study: Study, contenders: Contenders, most: int, supply: ImageSupply | None
+    ) -> None:
+        self._study, self._contenders, self._most, self._supply = study, contenders, most, supply
         self._stored: dict[int, list[FoldModel]] = {}
         with suppress(InputError):
             self._stored = {m.trial: m.folds for m in load_model(study.folder.model_file).members}
         # After a crash, the earlier calls' best trials have no models. Time is kept for these.
-        chosen = self._choose(contenders.trials)[0] if contenders.trials else {}
-        self._owed = {number for number in chosen if number not in self._stored}
+        damaged = self._damaged()
+        sound = [trial for trial in contenders.trials if trial not in damaged]
+        chosen = self._choose(sound)[0] if sound else {}
+        self._owed = {*(chosen.keys() - self._stored.keys()), *(t.number for t in damaged)}
 
     def refit_seconds(self) -> float:
         owed = (trial for trial in self._contenders.trials if trial.number in self._owed)
@@ -42,13 +46,15 @@ class Assembly:
         self, executor: Callable[[], Executor], *, hurried: bool
     ) -> tuple[list[Member], Array]:
         """The members, and their combined out-of-fold probabilities."""
+        if damaged := self._damaged():
+            self._stored |= refit(self._study, damaged, executor(), self._supply)
         at_hand = {*self._contenders.handles, *self._stored, *self._owed}
         trials = {trial.number: trial for trial in self._contenders.trials}
         quick = [trial for trial in trials.values() if trial.number in at_hand]
         weights, probabilities = self._choose(quick if hurried and quick else list(trials.values()))
         folds = {number: self._at_hand(number, executor) for number in weights}
         if missing := [trials[number] for number, models in folds.items() if not models]:
-            folds |= self._refitted(missing, executor())
+            folds |= refit(self._study, missing, executor(), self._supply)
         members = []
         for number, weight in weights.items():
             slope, biases = (trials[number].calibration[key] for key in ("slope", "biases"))
@@ -81,22 +87,5 @@ class Assembly:
             return executor().fetch(handles) or []
         return self._stored.get(number, [])
 
-    def _refitted(self, trials: list[Trial], executor: Executor) -> dict[int, list[FoldModel]]:
-        folds = range(len(self._study.splits))
-        waiting = [FoldTask(trial.number, fold, trial.params) for trial in trials for fold in folds]
-        models: dict[tuple[int, int], FoldModel] = {}
-        retries = len(waiting)
-        while len(models) < len(trials) * len(folds):
-            while waiting and executor.has_room():
-                executor.submit(waiting.pop(), seconds=math.inf)
-            for outcome in executor.collect(timeout=1):
-                task = outcome.task
-                if fetched := not outcome.attempt.error and executor.fetch([outcome.handle]):
-                    models[task.proposal, task.fold] = fetched[0]
-                elif (outcome.mishap or not outcome.attempt.error) and (retries := retries - 1) > 0:
-                    waiting.append(task)
-                else:
-                    raise SearchError(
-                        f"Refitting trial {task.proposal} failed: {outcome.attempt.error}"
-                    )
-        return {trial.number: [models[trial.number, fold] for fold in folds] for trial in trials}
+    def _damaged(self) -> list[Trial]:
+        return [t for t in self._contenders.trials if not has_scores(self._study.folder, t.number)]

@@ -14,10 +14,13 @@ from rarefind.decision.measures import Measures
 from rarefind.decision.rule import CutRule, rule_to_json
 from rarefind.decision.totals import total
 from rarefind.decision.tuning import cross_fitted, tune
+from rarefind.methods.backbones import Backbone
 from rarefind.model.members import Member
 from rarefind.model.model import Model
 from rarefind.record.study import Study
 from rarefind.record.trial import title_of
+
+_IMAGE_PACKAGES = ["pillow", "safetensors", "timm", "torch", "torchvision"]
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,12 @@ class Conclusion:
 
 
 def conclude(
-    study: Study, point: GoalSettings, members: list[Member], out_of_fold: Array, on_holdout: Array
+    study: Study,
+    point: GoalSettings,
+    members: list[Member],
+    backbones: list[Backbone],
+    out_of_fold: Array,
+    on_holdout: Array,
 ) -> Conclusion:
     table, splits = study.table, study.splits
     goal, truth = study.goal_at(point)
@@ -50,6 +58,8 @@ def conclude(
         rule,
         table.inputs,
         study.cost_column(point) if needs_amounts else None,
+        table.image_column,
+        backbones,
     )
     result = {
         "model": {
@@ -68,6 +78,8 @@ def conclude(
             "inputs": model.input_names,
             "outputs": model.output_names,
             "classes": model.classes,
+            "image_column": model.image_column,
+            "requirements": _IMAGE_PACKAGES if backbones else [],
         },
         "holdout": overall if judged is tested else None,
         "classes": dict(zip(map(str, table.classes), classes, strict=True)),
@@ -80,6 +92,8 @@ def conclude(
     holdout = model.frame(tested.decisions, on_holdout)
     holdout.insert(0, "truth", model.classes_[held.labels])
     holdout.insert(0, "row", table.positions[splits.holdout])
+    if table.image_paths is not None:
+        holdout["path"] = table.image_paths[splits.holdout]
     return Conclusion(model, result, holdout)
 
 

@@ -29,8 +29,8 @@ def decide(folder: StudyFolder, given: dict[str, Any], restore: int | None) -> N
         )
         study.goal_at(point)  # Refuses bad names before anything starts.
         with Tracker(uri, folder.path.parent) as tracker, tracker.following(folder):
-            members = load_model(folder.model_file).members
-            conclusion = conclude(study, point, members, **load_arrays(folder.outputs_file))
+            model, outputs = load_model(folder.model_file), load_arrays(folder.outputs_file)
+            conclusion = conclude(study, point, model.members, model.backbones, **outputs)
             write_json(folder.decisions_file, [*history, _entry(point, conclusion.result)])
             publish(study, conclusion, result)
 

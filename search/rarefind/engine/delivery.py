@@ -2,17 +2,18 @@
 
 import hashlib
 import json
+from dataclasses import replace
 from typing import Any
 
-from joblib import cpu_count
-
+from rarefind import allocation
 from rarefind.arrays import Array
 from rarefind.engine import findings
 from rarefind.engine.conclusion import Conclusion, conclude
+from rarefind.engine.image_supply import ImageSupply
 from rarefind.engine.search import Search
 from rarefind.evaluation.importance import ROWS_PREDICTED, column_importance
 from rarefind.files import replacing, write_json
-from rarefind.model.members import Member, mean_probabilities
+from rarefind.model.members import Member, mean_probabilities, rows_of
 from rarefind.model.storage import save_model
 from rarefind.record.arrays import save_arrays
 from rarefind.record.study import Study
@@ -20,13 +21,33 @@ from rarefind.record.trial import Trial
 from rarefind.report.html import write_report
 
 _FIXED_SECONDS = 0.8
+_SECONDS_FOR_WEIGHTS = 1.0
 
 
-def deliver(study: Study, search: Search, members: list[Member], out_of_fold: Array) -> None:
-    on_holdout = mean_probabilities(members, study.table.values[study.splits.holdout])
-    conclusion = conclude(study, study.operating_point(), members, out_of_fold, on_holdout)
-    tried = len(search.trials)
-    notes = []
+def deliver(
+    study: Study,
+    search: Search,
+    members: list[Member],
+    out_of_fold: Array,
+    supply: ImageSupply | None,
+) -> None:
+    holdout, tried = study.splits.holdout, len(search.trials)
+    notes: list[str] = []
+    features, backbones, images = {}, [], None
+    if supply:
+        features = {m.extractor: supply.features(m.extractor) for m in members if m.extractor}
+        names = dict.fromkeys(extractor.backbone for extractor in features)
+        backbones = [supply.backbones[name] for name in names]
+        images = supply.account() | {"used": list(map(str, features))}
+        notes += supply.notes()
+        if study.is_outer:  # Its model is only for an estimate, and weights are large.
+            backbones = [replace(each, weights=each.weights[:0]) for each in backbones]
+    on_holdout = mean_probabilities(
+        members, study.table.values[holdout], rows_of(features, holdout)
+    )
+    conclusion = conclude(
+        study, study.operating_point(), members, backbones, out_of_fold, on_holdout
+    )
     if search.is_exhausted and tried < (study.manifest["budget"]["trials"] or 0):
         notes.append(f"The space has only {tried} settings for this data. All were tried.")
     overall = {
@@ -35,7 +56,8 @@ def deliver(study: Study, search: Search, members: list[Member], out_of_fold: Ar
         "verdict": findings.resampling_verdict(study, search.trials),
         "estimate": findings.estimate_without_holdout(study, search.trials),
         "nested": findings.nested_estimate(study),
-        "importance": column_importance(study.problem, members),
+        "importance": column_importance(study.problem, members, features),
+        "images": images,
         "notes": notes,
     }
     study.folder.result_file.unlink(missing_ok=True)
@@ -68,9 +90,10 @@ def delivery_seconds(study: Study, search: Search, most: int) -> float:
     splits, classes = study.splits, len(study.table.classes)
     scoring = sorted((t.seconds["score"] for t in search.contenders.trials), reverse=True)
     per_row = sum(scoring[: 2 * most : 2]) / (len(splits.scored) * splits.repeats)
-    rows = len(splits.holdout) * len(splits) / min(cpu_count(), len(splits)) + ROWS_PREDICTED
+    rows = len(splits.holdout) * len(splits) / min(allocation.cores(), len(splits)) + ROWS_PREDICTED
     ruling = max((t.seconds["rule"] for t in search.contenders.trials), default=0)
     choosing = 1e-7 * len(splits.scored) * len(search.contenders.trials)
     uncorrected = 0 if len(splits.holdout) else search.states["complete"]
     correcting = uncorrected * (0.004 + 2e-6 * len(splits.scored))
-    return _FIXED_SECONDS + 0.05 * classes + per_row * rows + 3 * ruling + choosing + correcting
+    fixed = _FIXED_SECONDS + _SECONDS_FOR_WEIGHTS * bool(study.table.image_column)
+    return fixed + 0.05 * classes + per_row * rows + 3 * ruling + choosing + correcting

@@ -18,6 +18,7 @@ from rarefind.engine import opening
 from rarefind.engine.assembly import Assembly
 from rarefind.engine.delivery import deliver, delivery_seconds
 from rarefind.engine.executor import Executor
+from rarefind.engine.image_supply import ImageSupply
 from rarefind.engine.planning import Plan
 from rarefind.engine.search import Search
 from rarefind.engine.workers import Workers
@@ -72,6 +73,8 @@ class Driver(ExitStack):
         """Hold the study's lock, and keep MLflow following it."""
         folder.require_usable()
         call = opening.call_settings(folder, given).model_copy(update={"tracking_uri": self._uri})
+        if call.start_from:
+            opening.best_settings(StudyFolder(call.start_from))  # Refused before a folder is made.
         with folder.driving():
             if plan is None:
                 opening.require_unchanged_files(folder)
@@ -94,37 +97,55 @@ class Driver(ExitStack):
     ) -> None:
         """Run any outer folds and then the study, sharing the time evenly between them."""
         folders, end = folder.with_outer(), None
+        main = Study(folder)
+        supply = ImageSupply(main, call) if main.table.image_column else None
         with self.workers.turn() as executor_for:
-            for index, study in enumerate(map(Study, folders)):
-                executor, is_last = partial(executor_for, study), index == len(folders) - 1
+            for index, each in enumerate(folders):
+                study = main if (is_last := each is folder) else Study(each)
+                executor = partial(executor_for, study)
                 end = end or start_clock(executor) + (call.time or math.inf)
+                prefix = "" if is_last else f"outer fold {index + 1}: "
+                if supply and not is_last and needs_work(each):  # All folds get the same features.
+                    supply.finish(executor(), partial(_report, show, "", end, supply, "", None))
                 now = time.monotonic()
                 own_end = now + (end - self.tracker.closing_seconds - now) / (len(folders) - index)
-                report = partial(_report, show, "" if is_last else f"outer fold {index + 1}: ", end)
-                search, members, out_of_fold = _searched(study, call, executor, own_end, report)
+                report = partial(_report, show, prefix, end, supply)
+                search, members, out_of_fold = _searched(
+                    study, call, supply, executor, own_end, report
+                )
                 if is_last and self._alone:
                     self.workers.close()
                 elif is_last:  # Only now, or the next study's clock would start too soon.
                     executor().stand_aside()
-                deliver(study, search, members, out_of_fold)
+                deliver(study, search, members, out_of_fold, supply)
 
 
 def _report(
-    show: Callable[[Snapshot], None], prefix: str, end: float, doing: str, search: Search
+    show: Callable[[Snapshot], None],
+    prefix: str,
+    end: float,
+    supply: ImageSupply | None,
+    doing: str,
+    search: Search | None,
 ) -> None:
-    best = next(iter(search.contenders.trials), None)
-    show(Snapshot(prefix + doing, search.states, search.target, best, end))
+    detail = ""
+    if supply and supply.is_busy and doing in ("", "searching"):
+        doing, detail = supply.doing
+    states, target = (search.states, search.target) if search else ({}, math.inf)
+    best = next(iter(search.contenders.trials), None) if search else None
+    show(Snapshot(prefix + doing, states, target, best, end, detail))
 
 
 def _searched(
     study: Study,
     call: CallSettings,
+    supply: ImageSupply | None,
     executor: Callable[[], Executor],
     end: float,
     report: Callable[[str, Search], None],
 ) -> tuple[Search, list[Member], Array]:
-    search = Search(study.folder, study.problem, call, prune=study.settings.pruning)
-    assembly = Assembly(study, search.contenders, call.ensemble)
+    search = Search(study, call, supply)
+    assembly = Assembly(study, search.contenders, call.ensemble, supply)
     if not search.is_done:
         report("starting workers", search)
         if refits := assembly.refit_seconds():

@@ -3,12 +3,13 @@
 import signal
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
-from rarefind.engine.resources import threads_per_worker
+from rarefind import allocation
+from rarefind.engine.resources import threads_for
 from rarefind.evaluation.workspace import Attempt, Machine, Problem, Task, Workspace
 
 
@@ -17,15 +18,25 @@ class Outcome:
     task: Any
     attempt: Attempt
     handle: Any = None  # For `Executor.fetch`.
-    mishap: Literal["timeout", "lost"] | None = None
+    mishap: Literal["timeout", "lost", "evicted"] | None = None  # The last: with its whole node.
 
 
 class Executor(Protocol):
-    workers: int
+    @property
+    def workers(self) -> int: ...
 
-    def has_room(self) -> bool: ...
+    @property
+    def cores(self) -> int: ...
 
-    def submit(self, task: Task, *, seconds: float) -> None:
+    @property
+    def gpu_workers(self) -> int: ...
+
+    def share(self, value: Any) -> Callable[[], Any]:
+        """A function that tasks can carry, and that gives them the value."""
+
+    def has_room(self, *, on_gpu: bool = False) -> bool: ...
+
+    def submit(self, task: Task, *, seconds: float, on_gpu: bool = False) -> None:
         """Start a task, to be stopped if it takes longer than `seconds`."""
 
     def collect(self, *, timeout: float) -> list[Outcome]:
@@ -42,17 +53,22 @@ class Executor(Protocol):
 
 
 class InProcess:
-    workers = 1
+    workers, gpu_workers = 1, 0
 
     def __init__(self, problem: Problem) -> None:
-        threads = threads_per_worker(problem.table.values.size, workers=1)
-        self._workspace = Workspace(problem, Machine(threads=threads, may_use_gpu=True))
+        self.cores = allocation.cores()
+        threads = threads_for(problem.table.values.size, self.cores)
+        machine = Machine(threads=threads, cores=self.cores, may_use_gpu=True)
+        self._workspace = Workspace(problem, machine)
         self._waiting: tuple[Task, float] | None = None
 
-    def has_room(self) -> bool:
+    def share(self, value: Any) -> Callable[[], Any]:
+        return lambda: value
+
+    def has_room(self, *, on_gpu: bool = False) -> bool:
         return self._waiting is None
 
-    def submit(self, task: Task, *, seconds: float) -> None:
+    def submit(self, task: Task, *, seconds: float, on_gpu: bool = False) -> None:
         self._waiting = task, seconds
 
     def collect(self, *, timeout: float) -> list[Outcome]:

@@ -1,20 +1,23 @@
 """What the search as a whole shows, whatever the operating point."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from rarefind.decision.selection import corrected_estimate, paired_difference
-from rarefind.record.arrays import load_scores
+from rarefind.record.arrays import has_scores, load_scores
 from rarefind.record.study import Study
-from rarefind.record.trial import Trial, best_of, complete
+from rarefind.record.trial import Trial, complete
 
 
 def resampling_verdict(study: Study, trials: list[Trial]) -> dict[str, Any] | None:
     """The best resampled trial against the best without, on the same rows."""
     goal = study.problem.goal
-    resampled = best_of((trial for trial in trials if trial.resampled), goal.sign)
-    plain = best_of((trial for trial in trials if not trial.resampled), goal.sign)
+    resampled, plain = (
+        next(_with_scores(study, [t for t in trials if t.resampled == kind]), None)
+        for kind in (True, False)
+    )
     if not resampled or not plain:
         return None
     first, second = (load_scores(study.folder, trial.number) for trial in (resampled, plain))
@@ -36,10 +39,16 @@ def resampling_verdict(study: Study, trials: list[Trial]) -> dict[str, Any] | No
 def estimate_without_holdout(study: Study, trials: list[Trial]) -> dict[str, Any] | None:
     if len(study.splits.holdout):
         return None
-    problem, eligible = study.problem, complete(trials)
+    problem, eligible = study.problem, list(_with_scores(study, trials))
     nearest = min(trial.shortfall for trial in eligible)
     outputs = (load_scores(study.folder, t.number) for t in eligible if t.shortfall == nearest)
     return dict(corrected_estimate(problem.goal, problem.scored, outputs, problem.seed))
+
+
+def _with_scores(study: Study, trials: list[Trial]) -> Iterator[Trial]:
+    """The best first. A damaged file is made again only for trials that could be in the model."""
+    ranked = sorted(complete(trials), key=lambda trial: trial.rank(study.problem.goal.sign))
+    return (trial for trial in ranked if has_scores(study.folder, trial.number))
 
 
 def nested_estimate(study: Study) -> dict[str, Any] | None:

@@ -18,7 +18,10 @@ from rarefind.files import write_json
 from rarefind.record.arrays import save_table
 from rarefind.record.folder import FORMAT, StudyFolder
 from rarefind.record.journal import Journal
+from rarefind.record.trial import complete
 from rarefind.tracking.location import without_password
+
+_STARTS = 5
 
 
 def create(folder: StudyFolder, plan: Plan) -> None:
@@ -43,6 +46,8 @@ def _create(folder: StudyFolder, plan: Plan, splits: Splits, settings: Settings)
         "budget": {},
         "space": plan.space.written(),
         "space_name": _space_name(plan),
+        "is_outer": splits is not plan.splits,
+        "backbones": plan.backbones,
         "import_roots": plan.import_roots,
         "plugin_files": plugins.local_sources(
             (learner.plugin for learner in plan.space.learners.values()), plan.import_roots
@@ -96,9 +101,22 @@ def call_settings(folder: StudyFolder, given: CallSettings) -> CallSettings:
 
 def remember(folder: StudyFolder, call: CallSettings) -> None:
     """The cluster is left out: it is joined only when it is asked for."""
-    budget = call.model_dump(exclude={"address", "workers"} if call.address else {"address"})
+    budget = call.model_dump(exclude={"address", "start_from", *["workers"] * bool(call.address)})
     budget["tracking_uri"] = call.tracking_uri and without_password(call.tracking_uri)
-    write_json(folder.manifest_file, folder.manifest() | {"budget": budget})
+    budget["weights"] = call.weights and str(Path(call.weights).expanduser().absolute())
+    starts = {"starts": best_settings(StudyFolder(call.start_from))} if call.start_from else {}
+    write_json(folder.manifest_file, folder.manifest() | {"budget": budget} | starts)
+
+
+def best_settings(folder: StudyFolder) -> list[dict[str, Any]]:
+    """Those of a study's best trials, and of the members of its model."""
+    sign = folder.manifest()["sign"]
+    ranked = sorted(complete(Journal(folder.journal_file).trials()), key=lambda t: t.rank(sign))
+    if not ranked:
+        raise InputError(f"The study in {folder.path} has no complete trial to start from.")
+    result = folder.result()
+    members = {member["trial"] for member in result["model"]["members"]} if result else set()
+    return [t.params for place, t in enumerate(ranked) if place < _STARTS or t.number in members]
 
 
 def _require_same_data(folder: StudyFolder, table: Table, settings_changes: Iterator[str]) -> None:
@@ -139,9 +157,14 @@ def _shown(value: Any) -> str:
 
 
 def _source_files(settings: Settings) -> list[str]:
-    return [path for path in (settings.data, settings.test) if path and Path(path).is_file()]
+    return [path for path in (settings.data, settings.test) if path and Path(path).exists()]
 
 
 def _digest(path: str) -> str:
+    """Of a file's content, or of the names and sizes in a folder."""
+    if Path(path).is_dir():
+        files = sorted(file for file in Path(path).rglob("*") if file.is_file())
+        listing = [(str(file.relative_to(path)), file.stat().st_size) for file in files]
+        return hashlib.sha256(json.dumps(listing).encode()).hexdigest()
     with Path(path).open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -5,7 +5,7 @@ import json
 import os
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -20,16 +20,18 @@ from rarefind.config.settings import (
     is_study_file,
     validated,
 )
-from rarefind.config.space import Space, load_space, shipped_spaces
+from rarefind.config.space import Component, Space, load_space, shipped_spaces
 from rarefind.config.study_file import read_study_file
 from rarefind.data.checks import warnings_about
 from rarefind.data.costs import read_costs
-from rarefind.data.sources import read_frame, with_target
+from rarefind.data.image_table import build_image_table, image_column, read_rows
+from rarefind.data.sources import with_target
 from rarefind.data.splits import Splits, Splitter
 from rarefind.data.table import Table, build_table
 from rarefind.decision.goal import Goal
-from rarefind.errors import listed
+from rarefind.errors import InputError, listed
 from rarefind.evaluation.goals import build_goal
+from rarefind.evaluation.image_space import weight_digests, with_images
 from rarefind.evaluation.space_check import check_space
 from rarefind.methods.catalog import FEWEST_ROWS_FOR_A_GAN
 from rarefind.record.folder import StudyFolder
@@ -51,6 +53,7 @@ class Plan:
     space: Space
     notes: list[str]
     import_roots: list[str]
+    backbones: dict[str, str]  # The digest of each one's weights.
 
     @property
     def call(self) -> CallSettings:
@@ -62,6 +65,8 @@ class Plan:
         identity = self.settings.model_dump(exclude=_NOT_IDENTITY)
         if not _is_shipped(self.settings.space):
             identity["space"] = self.space.written()
+        if not identity["backbone"]:
+            del identity["backbone"]
         return json.loads(json.dumps(identity | {"metric": self.goal.metric}))
 
     def folder(self) -> StudyFolder:
@@ -85,6 +90,11 @@ def inspect_data(data: Any, y: Any, given: dict[str, Any]) -> dict[str, Any]:
         }
         for column, values in zip(table.columns, own, strict=True)
     ]
+    if table.image_column and table.look_alikes is not None:
+        distinct = len(set(table.look_alikes[: table.own_rows].tolist()))
+        columns.append(
+            {"name": table.image_column, "type": "image", "distinct": distinct, "missing": 0}
+        )
     warnings = [*notes, *warnings_about(table)]
     return {
         "data": table.overview(),
@@ -126,6 +136,19 @@ def plan_study(data: Any, y: Any, given: dict[str, Any], *, roots: Sequence[Path
         settings = settings.model_copy(update={"costs": read_costs(settings.costs)})
     space, import_roots = checked_space(settings.space, [*own_roots, *roots])
     table, notes = read_table(data, y, test, settings)
+    backbones = {}
+    if table.image_column:
+        if settings.space == "default":
+            settings, space = settings.model_copy(update={"space": "images"}), load_space("images")
+        space = with_images(space, settings.backbone)
+        backbones = weight_digests(space, settings.weights)
+    elif settings.backbone or settings.space == "images":
+        raise InputError(
+            "The data has no images for a backbone to read. Give a folder with a folder for each "
+            "class, or name a column of paths with --image-column."
+        )
+    else:
+        space = replace(space, images=Component({}))
     goal = build_goal(settings, settings.positive, table)
     splitter = Splitter(table, settings, settings.seed)
     splits = splitter.main()
@@ -144,18 +167,22 @@ def plan_study(data: Any, y: Any, given: dict[str, Any], *, roots: Sequence[Path
             *_too_small_for_a_gan(space, table, splits),
         ],
         import_roots=import_roots,
+        backbones=backbones,
     )
 
 
 def read_table(data: Any, y: Any, test: Any, settings: Settings) -> tuple[Table, list[str]]:
-    frame = read_frame(data, settings)
+    frame = read_rows(data, settings)
     frame = frame if y is None else with_target(frame, y, settings.target)
-    tested: pd.DataFrame | None = None
+    parts = [(frame, data)]
     if isinstance(test, tuple):
         target = settings.target or frame.attrs.get("target")
-        tested = with_target(read_frame(test[0]), test[1], target)
+        parts.append((with_target(read_rows(test[0]), test[1], target), test[0]))
     elif test is not None:
-        tested = read_frame(test, settings)
+        parts.append((read_rows(test, settings), test))
+    if column := image_column(frame, data, settings):
+        return build_image_table(parts, column, settings)
+    tested = parts[1][0] if test is not None else None
     return build_table(frame, settings, test=tested, cost_column=settings.cost_column)
 
 

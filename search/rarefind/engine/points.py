@@ -14,6 +14,7 @@ from optuna.distributions import (
 
 from rarefind.config.parameter import Parameter
 from rarefind.config.space import Component, Space
+from rarefind.engine.costing import SAMPLE
 from rarefind.evaluation.toolkit import ROLES, Params, describe
 from rarefind.record.journal import as_choice
 
@@ -25,7 +26,8 @@ def choice_of(space: Space, role: str) -> Parameter:
 
 
 def components(space: Space, params: Mapping[str, Any]) -> dict[str, Component]:
-    return {"prepare": space.prepare} | {role: space.options(role)[params[role]] for role in ROLES}
+    chosen = {role: space.options(role)[params[role]] for role in ROLES}
+    return {"image": space.images, "prepare": space.prepare} | chosen
 
 
 def filled(space: Space, resampler: str, learner: str, choose: Chooser) -> Params:
@@ -60,13 +62,27 @@ def is_pointless(space: Space, resampler: str, learner: str) -> bool:
 
 
 def is_finite(space: Space) -> bool:
-    parts = [space.prepare, *space.resamplers.values(), *space.learners.values()]
+    parts = space.components()
     return all(math.isfinite(p.count) for part in parts for p in part.parameters.values())
+
+
+def image_settings(space: Space) -> list[Params]:
+    """Every setting of the image features, in the order in which they are worth extracting."""
+
+    def place(setting: Params) -> list[int]:
+        return [
+            space.images.parameters[key].values().index(setting[f"image.{key}"])
+            for key in ("size", "flip", "backbone")
+            if f"image.{key}" in setting
+        ]
+
+    return sorted(_settings("image", space.images), key=place)
 
 
 def every_point(space: Space) -> Iterator[Params]:
     """All points of a finite space. Those that share a resampled fold come together."""
-    for prepare in _settings("prepare", space.prepare):
+    preparations = itertools.product(image_settings(space), _settings("prepare", space.prepare))
+    for prepare in (images | rest for images, rest in preparations):
         for resampler, sampling in space.resamplers.items():
             for balance in _settings("resampler", sampling):
                 for learner, learning in space.learners.items():
@@ -101,6 +117,8 @@ def distribution(parameter: Parameter) -> BaseDistribution:
 
 def distributions(space: Space, params: Params) -> dict[str, BaseDistribution]:
     described = {role: distribution(choice_of(space, role)) for role in ROLES}
+    if SAMPLE in params:  # Set by the size of the table, unless the space has it too.
+        described[SAMPLE] = IntDistribution(0, 2**40)
     for role, component in components(space, params).items():
         for name, parameter in component.parameters.items():
             if (key := f"{role}.{name}") in params:

@@ -1,19 +1,23 @@
 """Which trial comes next: the portfolio, then TPE, with an eye on cost."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
+from optuna.distributions import BaseDistribution
 
 from rarefind.engine import points
+from rarefind.engine.costing import SAMPLE, Costing
+from rarefind.engine.image_supply import ImageSupply
 from rarefind.engine.narrowing import narrowed
 from rarefind.engine.sampling import Sampler
-from rarefind.evaluation.toolkit import Params, describe, part
+from rarefind.evaluation.toolkit import Params
 from rarefind.evaluation.workspace import Problem
-from rarefind.methods.catalog import Work
+from rarefind.record.trial import Trial
 
 _DRAWS = 6
+_LEADERS = 2
 _ALWAYS_AFFORDABLE = 3.0  # Estimated seconds for a whole trial.
 _SHARE_OF_SPENT = 0.15
 
@@ -28,20 +32,23 @@ class Proposal:
 class Proposer:
     """Its answers depend on the seed and on the trials so far, never on a clock."""
 
-    def __init__(self, problem: Problem) -> None:
-        table, splits = problem.table, problem.splits
-        counts = splits.training_counts(table)
-        self.space = narrowed(problem.toolkit.space, counts)
-        self.sampler = Sampler(self.space, problem.goal.sign)
-        self._seed, self._folds, self._counts = problem.seed, len(splits), counts.max(axis=0)
-        self._width = sum(
-            min(len(c.words), 32) if c.kind == "category" else 1 for c in table.columns
-        )
-        self._portfolio = [] if self.space.grid else list(self._starting_points())
-        costs = sorted(map(self.cost, self._portfolio))
+    def __init__(self, problem: Problem, starts: list[Params], supply: ImageSupply | None) -> None:
+        """`starts` are another study's best trials."""
+        self._costing = Costing(problem, supply.width if supply else lambda _: 0)
+        self.space = narrowed(problem.toolkit.space, self._costing.first_counts)
+        self._supply = supply
+        self._sampler = Sampler(self.space, problem.goal.sign)
+        self._seed = problem.seed
+        self.cost = self._costing.seconds
+        self._leaders: list[tuple[float, int, Params]] = []
+        self._carried = [] if self.space.grid else list(self._nearest_points(starts))
+        self._starts = [] if self.space.grid else list(self._nearest_points(self._wishes()))
+        self._portfolio = [] if supply else [*self._carried, *self._starts]
+        costs = sorted(map(self.cost, self._portfolio[len(self._carried) :]))
         self._allowance = max([_ALWAYS_AFFORDABLE, *costs[:4]])
         self._unvisited = points.every_point(self.space) if points.is_finite(self.space) else None
         self._seen: set[str] = set()
+        self._greeted: list[Params] = []
         self._next = 0
 
     def note(self, proposal: int, params: Params) -> None:
@@ -50,48 +57,77 @@ class Proposer:
         self._allowance += _SHARE_OF_SPENT * self.cost(params)
         self._next = max(self._next, proposal + 1)
 
-    def propose(self) -> Proposal | None:
-        """None once a finite space has no point left."""
+    def learn(self, trial: Trial, distributions: Mapping[str, BaseDistribution]) -> None:
+        """TPE does not choose the sample, so it is not told of it."""
+        own = {k: v for k, v in distributions.items() if k != SAMPLE or not self._costing.samples}
+        self._sampler.learn(trial, own)
+        if trial.loss is not None:
+            entry = trial.loss, trial.number, trial.params
+            self._leaders = sorted([*self._leaders, entry])[:_LEADERS]
+
+    def can_run(self, params: Params) -> bool:
+        return not self._supply or _images_of(params) in self._supply.ready
+
+    def propose(self, *, only_planned: bool = False) -> Proposal | None:
+        """None once a finite space has no point left, or while what is left awaits its features."""
+        if self._supply and not self._supply.ready:
+            return None
+        self._greet_new_features()
         self._portfolio = [params for params in self._portfolio if _key(params) not in self._seen]
-        due = (params for params in self._portfolio if self.cost(params) <= self._allowance)
-        planned = self._first_unvisited() if self.space.grid else next(due, None)
-        if not (params := planned or (None if self.space.grid else self._sampled())):
+        due = (p for p in self._portfolio if p in self._carried or self.cost(p) <= self._allowance)
+        planned = (
+            self._first_unvisited() if self.space.grid else next(due, None) or self._promotion()
+        )
+        if not (
+            params := planned or (None if self.space.grid or only_planned else self._sampled())
+        ):
             return None
         proposal = Proposal(self._next, params, prunable=planned is None)
         self.note(proposal.proposal, params)
         return proposal
 
-    def cost(self, params: Params) -> float:
-        resampler = describe(self.space, "resampler", params["resampler"])
-        learner = describe(self.space, "learner", params["learner"])
-        sampling, counts = part(params, "resampler"), self._counts
-        after = resampler.sizes(counts, sampling.get("ratio", 1.0)) if resampler.sizes else counts
-        seconds = resampler.cost(
-            Work(max(counts.sum(), after.sum()), self._width, len(counts), sampling)
-        )
-        seconds += learner.cost(
-            Work(after.sum(), self._width, len(counts), part(params, "learner"))
-        )
-        return float(seconds * self._folds)
+    def _promotion(self) -> Params | None:
+        """A trial that leads on a sample earns more rows, once they are affordable."""
+        larger = (self._costing.promoted(params) for *_, params in self._leaders)
+        fresh = (params for params in larger if params and _key(params) not in self._seen)
+        return next((params for params in fresh if self.cost(params) <= self._allowance), None)
 
-    def _starting_points(self) -> Iterator[Params]:
+    def _wishes(self) -> list[Params]:
         """The space's portfolio, then what it lacks of the baselines, the GAN and plug-ins."""
         wishes = list(self.space.portfolio)
-        wishes += [
+        return wishes + [
             {role: name}
             for role in ("learner", "resampler")
             for name, option in self.space.options(role).items()
-            if (
-                option.plugin
-                or name in ("none", "class_weights", "gan")
-                or not self.space.portfolio
-            )
+            if (option.plugin or name in ("none", "class_weights", "gan") or not wishes)
             and all(wish.get(role) != name for wish in wishes)
         ]
+
+    def _nearest_points(self, wishes: list[Params]) -> Iterator[Params]:
         offered = (wish for wish in wishes if wish.get("learner") in (None, *self.space.learners))
         for params in (points.closest(self.space, wish) for wish in offered):
             if not points.is_pointless(self.space, params["resampler"], params["learner"]):
-                yield params
+                yield self._costing.first_try(params)
+
+    def _greet_new_features(self) -> None:
+        """The first features get the whole portfolio, and each later kind its first trial."""
+        for images in self._supply.ready if self._supply else ():
+            if images not in self._greeted:
+                carried = [params for params in self._carried if _images_of(params) == images]
+                own = self._starts[: 1 if self._greeted else None]
+                self._portfolio += [*carried, *(_with_images(params, images) for params in own)]
+                self._greeted.append(images)
+
+    def _runnable(self, params: Params) -> Params:
+        """The same trial, on the features at hand that are most like those it asks for."""
+        if not self._supply:
+            return params
+
+        def likeness(images: Params) -> list[bool]:
+            keys = (f"image.{key}" for key in ("backbone", "pooling", "size", "flip"))
+            return [images.get(key) == params.get(key) for key in keys]
+
+        return _with_images(params, max(self._supply.ready, key=likeness))
 
     def _sampled(self) -> Params | None:
         """The first new draw that is affordable by now, or else the cheapest."""
@@ -100,14 +136,27 @@ class Proposer:
             if attempt >= _DRAWS and (drawn or self._unvisited):
                 break
             seed = np.random.SeedSequence([self._seed, self._next, attempt]).generate_state(1)[0]
-            if _key(params := self.sampler.draw(int(seed))) not in self._seen:
+            params = self._costing.first_try(self._runnable(self._sampler.draw(int(seed))))
+            if _key(params) not in self._seen:
                 if self.cost(params) <= self._allowance:
                     return params
                 drawn.append(params)
         return min(drawn, key=self.cost) if drawn else self._first_unvisited()
 
     def _first_unvisited(self) -> Params | None:
-        return next((p for p in self._unvisited or () if _key(p) not in self._seen), None)
+        if self._supply and self._supply.is_busy:
+            return None
+        unvisited = map(self._costing.first_try, self._unvisited or ())
+        fresh = (params for params in unvisited if _key(params) not in self._seen)
+        return next(filter(self.can_run, fresh), None)
+
+
+def _images_of(params: Params) -> Params:
+    return {key: value for key, value in params.items() if key.startswith("image.")}
+
+
+def _with_images(params: Params, images: Params) -> Params:
+    return {key: value for key, value in params.items() if not key.startswith("image.")} | images
 
 
 def _key(params: Params) -> str:

@@ -77,8 +77,10 @@ def given_ray(address: str) -> Iterator[None]:
             try:
                 _require_listener(address)
                 stack.enter_context(_connected(address))
-            except (OSError, ValueError, ray.exceptions.RayError) as error:
-                reason = str(error).strip().splitlines()[0].rstrip(".")
+            except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
+                lines = str(error).strip().splitlines()
+                reason = " ".join(map(str.strip, lines[: 6 if "mismatch" in lines[0] else 1]))
+                reason = reason.rstrip(".")
                 raise InputError(f"Cannot join the Ray cluster at {address}: {reason}.") from None
         yield
 

@@ -13,6 +13,8 @@ from typing import Any, NoReturn
 
 import psutil
 
+from rarefind import allocation
+
 
 def main(workers: int, folder: str) -> None:
     def leave_when_the_driver_does() -> None:
@@ -39,7 +41,7 @@ def _start_head(workers: int, folder: str) -> Any:
     params = RayParams(
         num_cpus=workers,
         temp_dir=folder,
-        object_store_memory=min(psutil.virtual_memory().available // 4, 4 * 2**30),
+        object_store_memory=min(allocation.memory() // 4, 4 * 2**30),
         no_monitor=True,
         include_log_monitor=False,
         min_worker_port=0,

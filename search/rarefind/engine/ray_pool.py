@@ -1,11 +1,8 @@
-"""A pool of long-lived Ray actors, which each study uses through a lease."""
+"""A pool of long-lived Ray actors, which follows the cluster as its nodes come and go."""
 
-import copy
 import math
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,22 +10,26 @@ import ray
 from ray.exceptions import RayError, RayTaskError
 
 from rarefind.engine.executor import Outcome
-from rarefind.engine.ray_worker import SharedProblem, Worker, WorkerSetup
-from rarefind.errors import SearchError
-from rarefind.evaluation.workspace import Attempt, Problem, Task
+from rarefind.engine.ray_worker import Worker
+from rarefind.engine.worker_code import require_same_versions
+from rarefind.errors import InputError, SearchError
+from rarefind.evaluation.workspace import Attempt, Task
 
 _WORKERS_PER_GPU = 4
 _PATIENCE = 600.0  # Seconds to wait for a cluster to give any worker at all.
+_PATIENCE_FOR_A_GPU = 60.0  # Another job may hold it.
 _FAILED_STARTS_PER_WORKER = 3
-_POLL = 0.01  # How soon a study notices a worker that another has freed.
+_SECONDS_BETWEEN_LOOKS = 1.0
+_MOST_ASKED_FOR = 128  # CPUs that the autoscaler is asked for, unless `workers` is given.
 
 
-@dataclass
-class _Slot:
+@dataclass(eq=False)
+class Slot:
     gpus: float
     actor: Any = None
-    awaited: Any = None  # The answer to `start` or to `run`.
-    owner: "Lease | None" = None
+    node: str | None = None  # Known once it has started.
+    awaited: Any = None  # The answer to `start`, `ping` or `run`.
+    owner: object = None
     task: Task | None = None
     handle: Any = None
     started: float = 0.0
@@ -41,162 +42,112 @@ class _Slot:
     def clear(self, *, kill: bool) -> None:
         if kill:
             ray.kill(self.actor)
-            self.actor = None
+            self.actor = self.node = None
         self.awaited = self.owner = self.task = self.handle = None
         self.deadline = math.inf
 
 
 class RayPool:
     def __init__(
-        self, workers: int | None, setup: WorkerSetup, interrupted: threading.Event
+        self, workers: int | None, most: int, setup: dict[str, Any], interrupted: threading.Event
     ) -> None:
-        workers = workers or max(1, int(ray.cluster_resources().get("CPU", 0)))
-        with_gpu = _gpu_workers()
-        self.slots = [_Slot((i < with_gpu) / _WORKERS_PER_GPU) for i in range(workers)]
-        self.leases: list[Lease] = []  # Oldest first.
-        self.lock, self.interrupted = threading.RLock(), interrupted
-        self._setup, self._kind = setup, ray.remote(num_cpus=1)(Worker)
-        self._failed_starts, self._last_ready = 0, time.monotonic()
-        self.replace_the_dead()
+        """Without a number of `workers`, there is one for each CPU of the cluster, up to `most`."""
+        self.slots: list[Slot] = []
+        self.leases: list[Any] = []  # Oldest first.
+        self.lock, self.interrupted, self.setup = threading.RLock(), interrupted, setup
+        self._workers, self._most, self._kind = workers, most, ray.remote(num_cpus=1)(Worker)
+        self._failed_starts, self._last_ready, self._looked = 0, time.monotonic(), -math.inf
+        self._demand: list[Any] = []
+        self.cpus = 1
+        self.maintain()
 
-    @contextmanager
-    def lease(self) -> Iterator["Lease"]:
-        lease = Lease(self)
-        with self.lock:
-            self.leases.append(lease)
-        try:
-            yield lease
-        finally:
-            with self.lock:
-                lease.abandon()
-                self.leases.remove(lease)
+    @property
+    def gpu_workers(self) -> int:
+        recent = time.monotonic() - _PATIENCE_FOR_A_GPU
+        return sum(bool(s.gpus and (s.node or s.started > recent)) for s in self.slots)
 
-    def replace_the_dead(self) -> None:
-        for slot in self.slots:
-            if slot.actor is None:
-                slot.actor = self._kind.options(num_gpus=slot.gpus).remote()
-                slot.awaited = slot.actor.start.remote(self._setup)
+    def maintain(self) -> None:
+        now = time.monotonic()
+        if now - self._looked >= _SECONDS_BETWEEN_LOOKS and (
+            self.setup["remote"] or not self.slots
+        ):
+            self._looked = now
+            self._follow_the_cluster()
+        for slot in (slot for slot in self.slots if slot.actor is None):
+            slot.actor, slot.started = self._kind.options(num_gpus=slot.gpus).remote(), now
+            slot.awaited = slot.actor.start.remote(self.setup)
         if any(slot.is_idle or slot.task for slot in self.slots):
-            self._last_ready = time.monotonic()
-        elif time.monotonic() - self._last_ready > _PATIENCE:
+            self._last_ready = now
+        elif now - self._last_ready > _PATIENCE:
             raise SearchError(
                 f"The Ray cluster has had no free CPU for {_PATIENCE / 60:.0f} minutes."
             )
 
-    def receive(self, slot: _Slot) -> Outcome | None:
+    def receive(self, slot: Slot) -> Outcome | None:
         task, handle, seconds = slot.task, slot.handle, time.monotonic() - slot.started
         try:
-            attempt = ray.get(slot.awaited)
+            answer = ray.get(slot.awaited)
         except RayError as error:
-            slot.clear(kill=True)
-            reason = str(error).strip().splitlines()[-1][:300]
-            if task and not isinstance(error, RayTaskError):
-                died = f"The worker died, from a crash or lack of memory: {reason}"
-                return Outcome(
-                    task, Attempt(seconds, error=died, traceback=str(error)), mishap="lost"
-                )
-            self._failed_starts += 1
-            if task or self._failed_starts >= _FAILED_STARTS_PER_WORKER * len(self.slots):
-                raise SearchError(f"The Ray workers cannot load the study: {reason}") from None
-            return None
+            return self._after_a_failure(slot, error, seconds)
         slot.clear(kill=False)
         self._failed_starts, self._last_ready = 0, time.monotonic()
-        return Outcome(task, attempt, handle) if task else None
+        if slot.node is None:
+            slot.node = answer["node"]
+            if self.setup["remote"]:
+                require_same_versions(answer["host"], answer["versions"])
+        return Outcome(task, answer, handle) if task else None
 
     def close(self) -> None:
+        for request in self._demand:
+            ray.cancel(request)
         for slot in self.slots:
             if slot.actor is not None:
                 slot.clear(kill=True)
 
+    def _after_a_failure(self, slot: Slot, error: RayError, seconds: float) -> Outcome | None:
+        task, node = slot.task, slot.node
+        slot.clear(kill=True)
+        reason = str(error).strip().splitlines()[-1][:300]
+        if "No module named 'rarefind" in str(error):
+            raise InputError("A node of the Ray cluster lacks rarefind. Install it on every node.")
+        if node and not isinstance(error, RayTaskError):
+            for other in (s for s in self.slots if s.is_idle and s.node == node):
+                other.awaited, other.owner = other.actor.ping.remote(), None  # It may be gone too.
+            died = f"The worker died, from a crash or lack of memory: {reason}"
+            attempt = Attempt(seconds, error=died, traceback=str(error))
+            mishap: Any = "lost" if node in _living_nodes() else "evicted"
+            return Outcome(task, attempt, mishap=mishap) if task else None
+        self._failed_starts += 1
+        if task or self._failed_starts >= _FAILED_STARTS_PER_WORKER * len(self.slots):
+            raise SearchError(f"The Ray workers cannot load the study: {reason}") from None
+        return None
 
-class Lease:
-    """One study's executor. It gets a worker only when no older study wants one."""
-
-    def __init__(self, pool: RayPool) -> None:
-        self._pool, self.workers, self.is_hungry = pool, len(pool.slots), True
-
-    def load(self, problem: Problem, import_roots: list[str]) -> None:
-        self._problem = SharedProblem(ray.put(problem), import_roots)
-
-    def has_room(self) -> bool:
-        with self._pool.lock:
-            older = self._pool.leases[: self._pool.leases.index(self)]
-            free = (s for s in self._pool.slots if s.is_idle and s.owner in (None, self))
-            if slot := None if any(lease.is_hungry for lease in older) else next(free, None):
-                slot.owner = self  # Held until `submit` uses it or `collect` gives it back.
-            self.is_hungry = True
-            return slot is not None
-
-    def submit(self, task: Task, *, seconds: float) -> None:
-        with self._pool.lock:
-            slot = next(slot for slot in self._pool.slots if slot.is_idle and slot.owner is self)
-            slot.awaited, slot.handle = slot.actor.run.options(num_returns=2).remote(
-                self._problem, task
-            )
-            slot.task, slot.started = task, time.monotonic()
-            slot.deadline = slot.started + seconds
-
-    def collect(self, *, timeout: float) -> list[Outcome]:
-        pool = self._pool
-        if pool.interrupted.is_set():
-            raise KeyboardInterrupt
-        with pool.lock:
-            # A worker that was offered and not used shows that the study has enough.
-            self.is_hungry &= not self._give_back()
-            pool.replace_the_dead()
-            watched = {
-                s.awaited: s
-                for s in pool.slots
-                if s.awaited is not None and s.owner in (None, self)
-            }
-            soonest = (
-                min((s.deadline for s in watched.values()), default=math.inf) - time.monotonic()
-            )
-            timeout = max(min(timeout, soonest, _POLL if len(pool.leases) > 1 else math.inf), 0)
-        if not watched:
-            time.sleep(min(timeout, _POLL))
-            return []
-        ready = ray.wait(list(watched), timeout=timeout)[0]
-        with pool.lock:
-            # Another study may have seen a worker's start first.
-            answered = (watched[answer] for answer in ready if watched[answer].awaited == answer)
-            outcomes = [outcome for slot in answered if (outcome := pool.receive(slot))]
-            now = time.monotonic()
-            for slot in (
-                slot for slot in pool.slots if slot.owner is self and now >= slot.deadline
-            ):
-                if not ray.wait([slot.awaited], timeout=0)[0]:
-                    outcomes.append(
-                        Outcome(slot.task, Attempt(now - slot.started), mishap="timeout")
-                    )
+    def _follow_the_cluster(self) -> None:
+        nodes = _living_nodes().values()
+        cpus = sum(int(node.get("CPU", 0)) for node in nodes)
+        size = self._workers or min(max(cpus, 1), self._most)
+        # A worker needs its CPU on the node that has the GPU.
+        shares = (min(n.get("CPU", 0), n.get("GPU", 0) * _WORKERS_PER_GPU) for n in nodes)
+        with_gpu, self.cpus = min(int(sum(shares)), size), min(max(cpus, 1), size)
+        for gpus, wanted in ((1 / _WORKERS_PER_GPU, with_gpu), (0.0, size - with_gpu)):
+            alike = [slot for slot in self.slots if slot.gpus == gpus]
+            self.slots += [Slot(gpus) for _ in range(wanted - len(alike))]
+            for slot in [slot for slot in alike if not slot.node][: max(len(alike) - wanted, 0)]:
+                if slot.actor is not None:
                     slot.clear(kill=True)
-            self.is_hungry |= bool(outcomes)
-        return outcomes
+                self.slots.remove(slot)
+        if self.setup["remote"] and not self._workers and all(slot.node for slot in self.slots):
+            self._ask_for(min(2 * cpus, self._most, _MOST_ASKED_FOR) - cpus)
 
-    def fetch(self, handles: list[Any]) -> list[Any] | None:
-        try:
-            return copy.deepcopy(ray.get(handles, timeout=60))  # Out of Ray's shared memory.
-        except RayError:
-            return None
-
-    def abandon(self) -> None:
-        with self._pool.lock:
-            self._give_back()
-            for slot in (slot for slot in self._pool.slots if slot.owner is self):
-                slot.clear(kill=not ray.wait([slot.awaited], timeout=0)[0])
-
-    def stand_aside(self) -> None:
-        self.abandon()
-        self.is_hungry = False
-
-    def _give_back(self) -> bool:
-        unused = [slot for slot in self._pool.slots if slot.is_idle and slot.owner is self]
-        for slot in unused:
-            slot.owner = None
-        return bool(unused)
+    def _ask_for(self, cpus: int) -> None:
+        """Tasks that wait for a CPU are what the autoscaler sees, and they end with the driver."""
+        if self._demand:
+            self._demand = ray.wait(self._demand, num_returns=len(self._demand), timeout=0)[1]
+        self._demand += [_more_workers.remote() for _ in range(cpus - len(self._demand))]
 
 
-def _gpu_workers() -> int:
-    """A worker needs its CPU on the node that has the GPU."""
-    nodes = (node["Resources"] for node in ray.nodes() if node["Alive"])
-    return int(sum(min(n.get("CPU", 0), n.get("GPU", 0) * _WORKERS_PER_GPU) for n in nodes))
+_more_workers = ray.remote(num_cpus=1, max_retries=0)(lambda: None)
+
+
+def _living_nodes() -> dict[str, dict[str, float]]:
+    return {node["NodeID"]: node["Resources"] for node in ray.nodes() if node["Alive"]}

@@ -10,7 +10,7 @@ import numpy as np
 from rarefind.engine.proposer import Proposal
 from rarefind.evaluation.fold import FoldScores, FoldTask
 from rarefind.evaluation.scoring import ScoreTask
-from rarefind.evaluation.training_rows import SharedTask
+from rarefind.evaluation.training_rows import Features, SharedTask
 
 
 @dataclass
@@ -22,7 +22,8 @@ class RunningTrial:
     handles: dict[int, Any] = field(default_factory=dict)
     seconds: Counter[str] = field(default_factory=Counter)
     spent: float = 0.0
-    lost_workers: int = 0
+    features: Features = None
+    losses: Counter[int] = field(default_factory=Counter)  # Workers that died, by task.
     needs: str | None = None  # A shared stage that its folds are waiting for.
     is_making: bool = False  # Whether it is this trial that runs that stage.
     ready: list[FoldTask | ScoreTask | SharedTask] = field(default_factory=list)  # Not yet sent.
@@ -30,7 +31,9 @@ class RunningTrial:
     def start_folds(self, shared: list[Any] | None = None) -> None:
         self.needs, plan = None, self.plan
         parts = enumerate(shared or [None] * self.folds)
-        self.ready = [FoldTask(plan.proposal, fold, plan.params, part) for fold, part in parts]
+        self.ready = [
+            FoldTask(plan.proposal, fold, plan.params, self.features, part) for fold, part in parts
+        ]
 
     @property
     def glances(self) -> list[float]:

@@ -95,6 +95,8 @@ def _owner(key: str, params: Params) -> str:
     role = key.partition(".")[0]
     if key in ROLES:
         return "structure"
+    if role == "image":
+        return role
     role = "learner" if role == "prepare" else role
     return f"{role} {params[role]}"
 

@@ -10,34 +10,35 @@ from rarefind.config.settings import DEFAULT_TRIALS, CallSettings
 from rarefind.engine import points
 from rarefind.engine.contenders import Contenders
 from rarefind.engine.executor import Executor, Outcome
+from rarefind.engine.image_supply import ImageSupply
 from rarefind.engine.proposer import Proposal, Proposer
 from rarefind.engine.pruning import Pruner
 from rarefind.engine.running_trial import RunningTrial
 from rarefind.engine.shared_stages import SharedStages
 from rarefind.errors import SearchError
+from rarefind.evaluation.extraction import ExtractTask
 from rarefind.evaluation.fold import FoldTask
 from rarefind.evaluation.scoring import ScoreTask
 from rarefind.evaluation.toolkit import is_resampled
 from rarefind.evaluation.training_rows import SharedTask, shared_key
-from rarefind.evaluation.workspace import Problem
 from rarefind.files import read_json, write_json
-from rarefind.record.arrays import save_arrays
-from rarefind.record.folder import StudyFolder
+from rarefind.record.arrays import save_scores
 from rarefind.record.journal import Journal
+from rarefind.record.study import Study
 from rarefind.record.trial import State, Trial
 
 _FAILURES_BEFORE_GIVING_UP = 25
 _OPEN_TRIALS_PER_WORKER = 8
-_WORKERS_A_TRIAL_MAY_LOSE = 1  # A node can be taken away through no fault of the trial.
+_WORKERS_A_TASK_MAY_LOSE = 1  # The first may have died through no fault of the task.
 
 
 class Search:
-    def __init__(
-        self, folder: StudyFolder, problem: Problem, call: CallSettings, *, prune: bool
-    ) -> None:
-        self._folder, self._problem, self._call, self._prune = folder, problem, call, prune
+    def __init__(self, study: Study, call: CallSettings, supply: ImageSupply | None) -> None:
+        folder, problem = study.folder, study.problem
+        self._folder, self._problem, self._call = folder, problem, call
+        self._prune, self._supply = study.settings.pruning, supply
         self._journal = Journal.for_writing(folder.journal_file)
-        self._proposer = Proposer(problem)
+        self._proposer = Proposer(problem, study.manifest.get("starts", []), supply)
         self._pruner = Pruner(len(problem.splits), problem.goal.sign)
         self._running: dict[int, RunningTrial] = {}
         self._shared = SharedStages()
@@ -47,7 +48,6 @@ class Search:
         self.is_exhausted = False
         open_ended = call.time or problem.toolkit.space.grid
         self.target = call.trials or (math.inf if open_ended else DEFAULT_TRIALS)
-
         for trial in self._journal.trials():
             self._proposer.note(trial.proposal, trial.params)
             self._learn(trial, points.distributions(self._proposer.space, trial.params))
@@ -61,6 +61,10 @@ class Search:
     def is_done(self) -> bool:
         return not self._running and (len(self.trials) >= self.target or self.is_exhausted)
 
+    @property
+    def _is_extracting(self) -> bool:
+        return self._supply is not None and self._supply.is_busy
+
     def run(
         self, executor: Executor, deadline: Callable[[], float], tick: Callable[[], None]
     ) -> None:
@@ -70,11 +74,19 @@ class Search:
             left = deadline() - time.monotonic() if self.states["complete"] else math.inf
             if left <= 0:
                 break
-            while executor.has_room() and (trial := self._next_to_work_on(executor.workers)):
-                allowed = self._call.trial_time - trial.spent
-                executor.submit(trial.ready.pop(0), seconds=min(allowed, left))
+            if self._supply and self._supply.is_busy:
+                self._supply.plan_for(executor)
+                # On CPUs that they must share, the few starting trials go before more features.
+                if not executor.gpu_workers:
+                    self._dispatch(executor, left, only_planned=True)
+                while self._supply.submit_one(executor):
+                    pass
+            self._dispatch(executor, left)
             for outcome in executor.collect(timeout=min(left, 0.2)):
-                self._receive(outcome)
+                if self._supply and isinstance(outcome.task, ExtractTask):
+                    self._supply.receive(outcome)
+                else:
+                    self._receive(outcome)
             tick()
             if (
                 not self.states["complete"]
@@ -93,14 +105,20 @@ class Search:
                 "or give --study a new folder.)"
             )
 
-    def _next_to_work_on(self, workers: int) -> RunningTrial | None:
+    def _dispatch(self, executor: Executor, left: float, *, only_planned: bool = False) -> None:
+        while executor.has_room() and (trial := self._next_to_work_on(executor, only_planned)):
+            allowed = self._call.trial_time - trial.spent
+            executor.submit(trial.ready.pop(0), seconds=min(allowed, left))
+
+    def _next_to_work_on(self, executor: Executor, only_planned: bool) -> RunningTrial | None:
         """The oldest trial goes first, but folds that pruning may save wait for other work."""
         while True:
             self._shared.release(self._running.values())
             waiting = [trial for trial in self._running.values() if trial.ready]
             if due := next((trial for trial in waiting if not self._awaits_pruning(trial)), None):
                 return due
-            if len(self._running) >= _OPEN_TRIALS_PER_WORKER * workers or not self._open():
+            is_full = len(self._running) >= _OPEN_TRIALS_PER_WORKER * executor.workers
+            if is_full or not self._open(executor, only_planned):
                 return next(iter(waiting), None)
 
     def _awaits_pruning(self, trial: RunningTrial) -> bool:
@@ -108,15 +126,22 @@ class Search:
         held = self._prune and trial.plan.prunable and self._pruner.is_ready
         return held and isinstance(task, FoldTask) and task.fold >= gate > len(trial.glances)
 
-    def _open(self) -> RunningTrial | None:
-        if self.is_exhausted or len(self.trials) + len(self._running) >= self.target:
+    def _open(self, executor: Executor, only_planned: bool) -> RunningTrial | None:
+        # Half of the trials are kept for the features that are still to come.
+        most = self.target / 2 - 0.5 if self._is_extracting else self.target
+        if self.is_exhausted or len(self.trials) + len(self._running) >= most:
             return None
-        plan = self._interrupted.pop(0) if self._interrupted else self._proposer.propose()
-        if plan is None:
-            self.is_exhausted = True
+        resumable = (plan for plan in self._interrupted if self._proposer.can_run(plan.params))
+        if plan := next(resumable, None):
+            self._interrupted.remove(plan)
+        elif not (plan := self._proposer.propose(only_planned=only_planned)):
+            self.is_exhausted = not only_planned and not self._is_extracting
             return None
         trial = RunningTrial(
-            plan, len(self._problem.splits), needs=shared_key(self._problem, plan.params)
+            plan,
+            len(self._problem.splits),
+            needs=shared_key(self._problem, plan.params),
+            features=self._supply.shared(plan.params, executor) if self._supply else None,
         )
         self._running[plan.proposal] = trial
         if not trial.needs:
@@ -129,13 +154,13 @@ class Search:
         task, attempt = outcome.task, outcome.attempt
         if not (trial := self._running.get(task.proposal)):
             return  # A straggler from a trial that was pruned or has failed.
-        trial.spent += attempt.seconds
+        trial.spent += 0 if outcome.mishap == "evicted" else attempt.seconds
         trial.seconds.update(attempt.stages or {})
-        trial.lost_workers += outcome.mishap == "lost"
+        trial.losses[which := getattr(task, "fold", -1)] += outcome.mishap == "lost"
         if trial.spent >= self._call.trial_time:
             limit = f"The trial ran past its time limit of {self._call.trial_time:g} s."
             self._finish(trial, "failed", error=limit)
-        elif outcome.mishap and trial.lost_workers <= _WORKERS_A_TRIAL_MAY_LOSE:
+        elif outcome.mishap and trial.losses[which] <= _WORKERS_A_TASK_MAY_LOSE:
             trial.ready.insert(0, task)
         elif attempt.error:
             self._finish(trial, "failed", error=attempt.error, traceback=attempt.traceback)
@@ -143,8 +168,7 @@ class Search:
             self._shared.keep(trial.needs, attempt.value)
         elif isinstance(task, ScoreTask):
             scores = attempt.value
-            file = self._folder.scores_file(len(self.trials))
-            save_arrays(file, probabilities=scores.probabilities, decisions=scores.decisions)
+            save_scores(self._folder, len(self.trials), scores.probabilities, scores.decisions)
             self._finish(trial, "complete", **scores.findings)
         else:
             before = len(trial.glances)
@@ -174,7 +198,7 @@ class Search:
     ) -> None:
         self.trials.append(trial)
         self.states[trial.state] += 1
-        self._proposer.sampler.learn(trial, distributions)
+        self._proposer.learn(trial, distributions)
         self._pruner.learn(trial.glances)
         if trial.state == "complete":
             self.contenders.offer(trial, handles)

@@ -25,6 +25,6 @@ class SharedStages:
             elif trial.needs not in being_made:
                 trial.is_making, trial.ready = (
                     True,
-                    [SharedTask(trial.plan.proposal, trial.plan.params)],
+                    [SharedTask(trial.plan.proposal, trial.plan.params, trial.features)],
                 )
                 being_made.add(trial.needs)

@@ -9,13 +9,15 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from rarefind import allocation
 from rarefind.config.settings import CallSettings
 from rarefind.engine.executor import Executor, InProcess
 from rarefind.engine.ray_connection import embedded_ray, given_ray
-from rarefind.engine.resources import local_workers, threads_per_worker
+from rarefind.engine.resources import local_workers, threads_for
 from rarefind.record.study import Study
 
 if TYPE_CHECKING:
+    from rarefind.engine.ray_lease import Lease
     from rarefind.engine.ray_pool import RayPool
 
 
@@ -31,7 +33,7 @@ class Workers(ExitStack):
     def turn(self) -> Iterator[Callable[[Study], Executor]]:
         """One place in the queue for workers, taken on first use and kept for any outer folds."""
         with ExitStack() as stack:
-            lease = functools.cache(lambda pool: stack.enter_context(pool.lease()))
+            lease = functools.cache(lambda pool: stack.enter_context(_lease(pool)))
 
             @functools.lru_cache(maxsize=1)
             def executor(study: Study) -> Executor:
@@ -46,21 +48,34 @@ class Workers(ExitStack):
 
     def _start(self, study: Study) -> "RayPool":
         workers, cells = self._call.workers, study.table.values.size
+        tasks = ((self._alone and self._call.trials) or sys.maxsize) * len(study.splits)
+        tasks = sys.maxsize if study.table.image_column else tasks
         if self._call.address:
             self.enter_context(given_ray(self._call.address))
-            threads, roots, variables = 1, [], {}
+            setup = {"cores": 1, "threads": 1, "import_roots": [], "variables": {}}
         else:
-            tasks = ((self._alone and self._call.trials) or sys.maxsize) * len(study.splits)
-            workers = workers or min(local_workers(cells), tasks)
+            workers = workers or min(local_workers(study.table), tasks)
             # The driver will need XGBoost and scikit-learn to score the holdout.
             self.enter_context(
                 embedded_ray(workers, meanwhile=lambda: importlib.import_module("xgboost"))
             )
-            threads, roots = threads_per_worker(cells, workers=workers), sys.path
-            variables = {"HOME": str(Path.home())}
+            cores = max(allocation.cores() // workers, 1)
+            setup = {
+                "cores": cores,
+                "threads": threads_for(cells, cores),
+                "import_roots": sys.path,
+                "variables": {"HOME": str(Path.home())},
+            }
         from rarefind.engine.ray_pool import RayPool
-        from rarefind.engine.ray_worker import WorkerSetup
 
-        pool = RayPool(workers, WorkerSetup(threads, roots, variables), self.interrupted)
+        pool = RayPool(
+            workers, tasks, setup | {"remote": bool(self._call.address)}, self.interrupted
+        )
         self.callback(pool.close)
         return pool
+
+
+def _lease(pool: "RayPool") -> "Lease":
+    from rarefind.engine.ray_lease import Lease
+
+    return Lease(pool)

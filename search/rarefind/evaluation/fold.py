@@ -12,7 +12,14 @@ from rarefind.decision.measures import Measures
 from rarefind.decision.tuning import tune
 from rarefind.evaluation.goals import truth_of
 from rarefind.evaluation.toolkit import Params, keywords
-from rarefind.evaluation.training_rows import Training, fold_seed, prepared, resampled, training_key
+from rarefind.evaluation.training_rows import (
+    Features,
+    Training,
+    fold_seed,
+    prepared,
+    resampled,
+    training_key,
+)
 from rarefind.evaluation.workspace import Problem, Workspace
 from rarefind.model.freezing import freeze
 from rarefind.model.members import FoldModel
@@ -33,12 +40,13 @@ class FoldTask:
     proposal: int
     fold: int
     params: Params
+    features: Features = None
     shared: Any = None  # This fold's part of what a `SharedTask` gave.
 
     def run(self, workspace: Workspace) -> tuple[FoldScores, FoldModel]:
         problem = workspace.problem
         with workspace.stage("prepare"):
-            fold = prepared(workspace, self.params, self.fold)
+            fold = prepared(workspace, self.params, self.fold, self.features)
         with workspace.stage("resample"):
             training = resampled(workspace, self.params, self.fold, fold, self.shared)
         with workspace.stage("fit"):

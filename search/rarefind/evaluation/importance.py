@@ -7,29 +7,36 @@ from rarefind.data.checks import single_column_skill
 from rarefind.decision.ensemble import TiltedLoss
 from rarefind.decision.truth import Truth
 from rarefind.evaluation.workspace import Problem
-from rarefind.model.members import Member, fold_probabilities
+from rarefind.model.members import ImageFeatures, Member, fold_probabilities, rows_of
 
 ROWS_PREDICTED = 8000
 _MOST_COLUMNS = 40
+_MOST_CELLS = 4_000_000
 
 
-def column_importance(problem: Problem, members: list[Member]) -> dict[str, float]:
+def column_importance(
+    problem: Problem, members: list[Member], features: ImageFeatures
+) -> dict[str, float]:
     """The rise in log loss on one fold's validation rows. The holdout is not touched."""
     table, rng, fold = problem.table, np.random.default_rng(problem.seed), len(problem.splits) - 1
-    rows = problem.splits.validation(fold)
-    columns = np.arange(len(table.columns))
+    rows, columns = problem.splits.validation(fold), np.arange(len(table.columns))
     if len(columns) > _MOST_COLUMNS:
         columns = np.argsort(-single_column_skill(table, problem.splits.scored))[:_MOST_COLUMNS]
-    rows, weights = _even_sample(rows, table.labels, ROWS_PREDICTED // (len(columns) + 1), rng)
-    copies = np.repeat(table.values[rows][None], len(columns) + 1, axis=0)
+    names = [*(table.columns[c].name for c in columns), *filter(None, [table.image_column])]
+    most = min(ROWS_PREDICTED, _MOST_CELLS // (len(table.columns) + 1)) // (len(names) + 1)
+    rows, weights = _even_sample(rows, table.labels, most, rng)
+    copies = np.repeat(table.values[rows][None], len(names) + 1, axis=0)
     for copy, column in zip(copies, columns, strict=False):
         copy[:, column] = table.values[rng.choice(problem.splits.scored, len(rows)), column]
-    predicted = fold_probabilities(members, copies.reshape(-1, copies.shape[2]), fold)
+    pictured = np.tile(rows, (len(copies), 1))
+    if features:
+        pictured[-2] = rng.choice(problem.splits.scored, len(rows))
+    predicted = fold_probabilities(
+        members, np.vstack([*copies]), rows_of(features, pictured.ravel()), fold
+    )
     loss = TiltedLoss(Truth(table.labels[rows], weights), len(table.classes))
     *shuffled, intact = (loss(loss.terms(part)) for part in np.split(predicted, len(copies)))
-    rises = {
-        table.columns[c].name: value - intact for c, value in zip(columns, shuffled, strict=True)
-    }
+    rises = {name: value - intact for name, value in zip(names, shuffled, strict=True)}
     return dict(sorted(rises.items(), key=lambda item: -item[1]))
 
 

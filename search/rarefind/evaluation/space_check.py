@@ -10,9 +10,11 @@ from rarefind.config.space import Space
 from rarefind.errors import InputError, unknown
 from rarefind.evaluation.toolkit import DEFAULT_BASE, ROLES, Toolkit, base_method, describe, part
 from rarefind.methods import preparation
+from rarefind.methods.backbones import POOLINGS
 from rarefind.methods.catalog import CATALOG, Method
 
 Parameters = Mapping[str, Parameter]
+_MOST_IMAGE_CHOICES = 30
 
 
 def check_space(space: Space) -> None:
@@ -22,7 +24,10 @@ def check_space(space: Space) -> None:
                 raise unknown(role, name, CATALOG[role])
     toolkit = Toolkit.for_space(space)
     _check_names(
-        "prepare", space.prepare.parameters, {*preparation.CHOICES, "outliers"}, preparation.CHOICES
+        "prepare",
+        space.prepare.parameters,
+        {*preparation.CHOICES, "outliers", "sample"},
+        preparation.CHOICES,
     )
     _check_share(
         "prepare",
@@ -31,17 +36,39 @@ def check_space(space: Space) -> None:
         lambda share: 0 <= share <= 0.5,
         "from 0 to 0.5",
     )
+    _check_share(
+        "prepare",
+        space.prepare.parameters,
+        "sample",
+        lambda rows: rows == 0 or rows >= 100,
+        "0 for all rows, or at least 100",
+    )
     for role in ROLES:
         for name, option in space.options(role).items():
             _check_method(toolkit, name, describe(space, role, name), option.parameters)
     for entry in space.portfolio:
         _check_entry(space, entry)
-    components = [space.prepare, *space.resamplers.values(), *space.learners.values()]
-    for key, parameter in (item for c in components for item in c.parameters.items()):
+    _check_images(space.images.parameters)
+    for key, parameter in (item for c in space.components() for item in c.parameters.items()):
         if space.grid and parameter.count == float("inf"):
             raise InputError(
                 f"A grid needs a list or a `step` for {key!r}, not a continuous range."
             )
+
+
+def _check_images(parameters: Parameters) -> None:
+    choices = {"pooling": POOLINGS, "flip": (False, True)}
+    _check_names("images", parameters, {"backbone", "size", *choices}, choices)
+    for key, parameter in parameters.items():
+        if parameter.count > _MOST_IMAGE_CHOICES or (key == "backbone" and parameter.when):
+            raise InputError(f"images.{key} needs one value or a short list, as each costs a pass.")
+    _check_share(
+        "images",
+        parameters,
+        "size",
+        lambda size: isinstance(size, int) and 16 <= size <= 2048,
+        "a whole number from 16 to 2048",
+    )
 
 
 def _check_method(toolkit: Toolkit, name: str, method: Method, parameters: Parameters) -> None:
@@ -108,7 +135,7 @@ def _check_values(name: str, parameters: Parameters, kind: Any) -> None:
 
 def _check_entry(space: Space, entry: Mapping[str, Any]) -> None:
     for key in entry:
-        if str(key).partition(".")[0] not in (*ROLES, "prepare"):
+        if str(key).partition(".")[0] not in (*ROLES, "prepare", "image"):
             raise unknown("key in the portfolio:", key, [*ROLES, "learner.NAME", "resampler.NAME"])
     for role in ROLES:
         if role in entry and entry[role] not in space.options(role):

@@ -61,6 +61,10 @@ class Toolkit:
                 classes[path] = plugins.load(path)
                 if not hasattr(classes[path], _DUTY[role]):
                     raise InputError(f"{path!r} cannot be a {role}: it has no `{_DUTY[role]}`.")
+        for learner in space.learners.values():
+            bases = learner.parameters["base"].choices if "base" in learner.parameters else ()
+            named = (base for base in map(str, bases) if plugins.is_import_path(base))
+            classes |= {} if learner.plugin else {base: plugins.load(base) for base in named}
         return cls(space, classes)
 
     def kind(self, path: str) -> Any:

@@ -1,19 +1,26 @@
 """The stages before the fit: prepare a fold's rows, and resample them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from rarefind.arrays import Array
+from rarefind.evaluation.subsample import subsample
 from rarefind.evaluation.toolkit import Params, describe, keywords, part
 from rarefind.evaluation.workspace import Problem, Workspace
 from rarefind.methods.outliers import inliers
 from rarefind.methods.preparation import Preparation, fit_preparation
+from rarefind.model.members import preparation_key
 
 if TYPE_CHECKING:
     from rarefind.methods.sampling import Rows
+
+
+# Gives the features of every row's image, wherever it is called.
+Features: TypeAlias = Callable[[], Array] | None
 
 
 @dataclass(frozen=True)
@@ -40,7 +47,7 @@ def fold_seed(problem: Problem, fold: int) -> int:
 
 
 def training_key(params: Params, fold: int) -> tuple[Any, ...]:
-    return fold, repr(part(params, "prepare")), params["resampler"], repr(part(params, "resampler"))
+    return fold, preparation_key(params), params["resampler"], repr(part(params, "resampler"))
 
 
 def shared_key(problem: Problem, params: Params) -> str | None:
@@ -61,65 +68,64 @@ class SharedTask:
 
     proposal: int
     params: Params
+    features: Features = None
 
     def run(self, workspace: Workspace) -> tuple[list[Any], None]:
         params = {key: value for key, value in self.params.items() if key != "prepare.scale"}
         with workspace.stage("resample"):
             folds = [
-                prepared(workspace, params, f).rows for f in range(len(workspace.problem.splits))
+                prepared(workspace, params, fold, self.features).rows
+                for fold in range(len(workspace.problem.splits))
             ]
             return _sampler(workspace, params, 0, []).train(folds), None
 
 
-def prepared(workspace: Workspace, params: Params, fold: int) -> Prepared:
+def prepared(workspace: Workspace, params: Params, fold: int, features: Features) -> Prepared:
     from rarefind.methods.sampling import Rows
 
-    table, splits, options = (
-        workspace.problem.table,
-        workspace.problem.splits,
-        part(params, "prepare"),
-    )
-    key = fold, repr(options)
+    table, splits = workspace.problem.table, workspace.problem.splits
+    options, key = part(params, "prepare"), (fold, preparation_key(params))
 
     def prepare() -> Prepared:
-        rows = splits.train(fold)
-        if table.weights is not None:
-            rows = rows[table.weights[rows] > 0]
-        is_category = np.array([column.kind == "category" for column in table.columns])
+        rows, weights = splits.train(fold), table.weights
+        if weights is not None:
+            rows = rows[weights[rows] > 0]
+        if most := options.pop("sample", 0):
+            rows = subsample(workspace, fold, rows, most)
+        values = workspace.values(rows, features)
+        is_category = np.zeros(values.shape[1], bool)
+        is_category[: len(table.columns)] = [column.kind == "category" for column in table.columns]
         if share := options.pop("outliers", 0):
-            rows = rows[
-                inliers(table.values[np.ix_(rows, ~is_category)], table.labels[rows], share)
-            ]
-        preparation = fit_preparation(values := table.values[rows], is_category, **options)
+            kept = inliers(values[:, ~is_category], table.labels[rows], share)
+            rows, values = rows[kept], values[kept]
+        preparation, compact = fit_preparation(values, is_category, **options).with_rates(
+            values, table.labels[rows]
+        )
         return Prepared(
             preparation=preparation,
             rows=Rows.given(
-                preparation.compact(values),
+                compact,
                 table.labels[rows],
                 preparation.nominal.tolist(),
                 workspace.memo(key),
             ),
-            weights=None if table.weights is None else table.weights[rows],
-            validation=preparation.transform(table.values[splits.validation(fold)]),
+            weights=None if weights is None else weights[rows],
+            validation=preparation.transform(workspace.values(splits.validation(fold), features)),
         )
 
     return workspace.memo()(key, prepare)
 
 
 def resampled(
-    workspace: Workspace, params: Params, fold: int, before: Prepared, shared: Any
+    workspace: Workspace, params: Params, fold: int, before: Prepared, learned: Any
 ) -> Training:
+    """`learned` is this fold's part of what a `SharedTask` gave, if the resampler needs one."""
     from rarefind.methods.sampling import Resampler
 
     def resample() -> Training:
         rows, diagnostics = replace(before.rows), {}  # A copy, to take what resamplers cache on it.
         sampler = _sampler(workspace, params, fold, list(rows.nominal))
-        if key := shared_key(workspace.problem, params):
-            learned = shared
-            if learned is None:  # A refit, after the driver that held it has gone.
-                learned = workspace.memo()(key, lambda: SharedTask(0, params).run(workspace)[0])[
-                    fold
-                ]
+        if shared_key(workspace.problem, params):
             rows, diagnostics = sampler.resample(rows, learned), sampler.diagnostics(learned)
         elif isinstance(sampler, Resampler):
             rows = sampler.resample(rows)

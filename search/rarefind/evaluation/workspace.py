@@ -4,13 +4,15 @@ import time
 import traceback
 import uuid
 import warnings
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol
 
-from rarefind.arrays import Memo
+import numpy as np
+
+from rarefind.arrays import Array, Memo
 from rarefind.data.splits import Splits
 from rarefind.data.table import Table
 from rarefind.decision.goal import Goal
@@ -51,13 +53,14 @@ class Attempt:
 
 
 class Machine:
-    def __init__(self, *, threads: int, may_use_gpu: bool) -> None:
+    def __init__(self, *, threads: int, cores: int, may_use_gpu: bool) -> None:
         from threadpoolctl import ThreadpoolController
 
         # Loaded now, so that no trial's clock pays for it and its thread pools are known.
         from rarefind.methods import boosting
 
         self.threads, self.may_use_gpu = threads, may_use_gpu
+        self.cores = cores  # All of which a network can use, however small the table.
         self.boosts_on_gpu = may_use_gpu and boosting.has_gpu()
         self.cache, self.pools = StageCache(CACHE_BYTES), ThreadpoolController()
 
@@ -67,6 +70,11 @@ class Workspace:
         self.problem, self.machine = problem, machine
         self._key, self._stage = uuid.uuid4(), ""
         self._seconds: dict[str, float] = {}
+
+    def values(self, rows: Array, features: Callable[[], Array] | None) -> Array:
+        """The table's columns for some rows, and then their images' features."""
+        own = self.problem.table.values[rows]
+        return own if features is None else np.hstack([own, features()[rows]])
 
     def memo(self, *prefix: Hashable) -> Memo:
         """The stage cache, for a caller that knows only its own part of the key."""

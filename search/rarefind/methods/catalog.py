@@ -37,6 +37,7 @@ class Work:
 class Method:
     path: str | None
     cost: Callable[[Work], float] = lambda work: 1e-8 * work.rows * work.width
+    scoring: Callable[[Work], float] = lambda work: 0.0  # Per row that a fitted learner scores.
     defaults: Mapping[str, Any] = field(default_factory=dict)
     choices: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)  # Where not any will do.
     sizes: Callable[[Array, float], Array] | None = None  # Class sizes at a ratio.
@@ -87,6 +88,17 @@ def _linear(work: Work) -> float:
     return 0.01 + work.rows * (1e-6 * work.outputs + 3e-8 * work.width * work.outputs**0.5)
 
 
+def _discriminant(work: Work) -> float:
+    matrices = 1 if work.get("pooling", 1) >= 1 else 4 * work.classes
+    return 0.003 + work.width**2 * (2e-10 * work.rows + 3e-11 * work.width * matrices)
+
+
+def _perceptron(work: Work) -> float:
+    units = work.get("hidden_layer_sizes", 100)
+    per_pass = work.rows * units * (8e-9 + 1.5e-10 * (work.width + work.classes))
+    return work.get("max_iter", 100) * (4e-4 + per_pass + 1e-7 * units * work.width)
+
+
 def _kernel_linear(work: Work) -> float:
     landmarks = min(work.get("n_components", 300), work.rows)
     return 0.03 + _linear(Work(work.rows, 2 * landmarks, work.classes, {}))
@@ -108,6 +120,14 @@ def _gan(work: Work) -> float:
     size = work.get("batch_size", 32) * work.get("width", 64) ** 2 * work.get("depth", 2)
     turns = work.classes - 1 if work.params.get("loss") == "bce" else 4
     return work.get("steps", 1500) * turns * (6e-5 + 3e-10 * size)
+
+
+def _walks(trees: str, seconds: float) -> Callable[[Work], float]:
+    return lambda work: seconds * work.get(trees, 100) * work.outputs**0.5
+
+
+def _distances(rows: Callable[[Work], float], seconds: float) -> Callable[[Work], float]:
+    return lambda work: rows(work) * (seconds + 6e-11 * work.width)
 
 
 def _own(module: str, name: str) -> str:
@@ -155,36 +175,55 @@ RESAMPLERS = {
     ),
 }
 
+_FOREST = _walks("n_estimators", 5e-8)
+
 LEARNERS: dict[str, Method] = {
     "xgboost": Method(
         _own("boosting", "XGBoost"),
         _boosting("n_estimators", math.inf),
+        _walks("n_estimators", 2e-8),
         parameters_of="xgboost:XGBClassifier",
     ),
-    "random_forest": Method("sklearn.ensemble:RandomForestClassifier", _trees(3e-8)),
-    "extra_trees": Method("sklearn.ensemble:ExtraTreesClassifier", _trees(8e-9)),
+    "random_forest": Method("sklearn.ensemble:RandomForestClassifier", _trees(3e-8), _FOREST),
+    "extra_trees": Method("sklearn.ensemble:ExtraTreesClassifier", _trees(8e-9), _FOREST),
     "balanced_random_forest": Method(
         "imblearn.ensemble:BalancedRandomForestClassifier",
         lambda work: 0.002 * work.get("n_estimators", 100) + 0.4 * _trees(3e-8)(work),
+        _FOREST,
         resamples=True,
     ),
     "decision_tree": Method("sklearn.tree:DecisionTreeClassifier", _trees(4e-8, usual_trees=1)),
     "gradient_boosting": Method(
         "sklearn.ensemble:HistGradientBoostingClassifier",
         _boosting("max_iter", 31),
+        _walks("max_iter", 5e-8),
         # Its own validation split fails on tiny classes, and would hold synthetic rows.
         defaults={"early_stopping": False},
     ),
     "logistic_regression": Method(
         "sklearn.linear_model:LogisticRegression", _linear, defaults={"max_iter": 300}
     ),
-    "kernel_logistic": Method(_own("kernels", "KernelLogistic"), _kernel_linear),
+    "discriminant": Method(_own("discriminant", "Discriminant"), _discriminant),
+    "mlp": Method(
+        "sklearn.neural_network:MLPClassifier",
+        _perceptron,
+        defaults={"solver": "lbfgs", "max_iter": 100},
+    ),
+    "kernel_logistic": Method(
+        _own("kernels", "KernelLogistic"),
+        _kernel_linear,
+        _distances(lambda work: work.get("n_components", 300), 1e-8),
+    ),
     "svm": Method(
-        _own("kernels", "SVM"), _svm, choices={"kernel": ("rbf", "linear", "poly", "sigmoid")}
+        _own("kernels", "SVM"),
+        _svm,
+        _distances(lambda work: 0.3 * work.rows, 1e-8),
+        choices={"kernel": ("rbf", "linear", "poly", "sigmoid")},
     ),
     "knn": Method(
         "sklearn.neighbors:KNeighborsClassifier",
-        lambda work: 0.005 + 0.3 * _all_pairs(work),
+        lambda work: 0.005,
+        _distances(lambda work: work.rows, 2.5e-9),
         takes_weights=False,
     ),
     "boosted_ovo": Method(

@@ -1,10 +1,11 @@
 """Impute, scale and one-hot encode, with statistics from training rows only."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from rarefind.arrays import Array
+from rarefind.methods.level_rates import level_rates
 
 CHOICES = {"scale": ("standard", "power", "minmax", "robust"), "impute": ("median", "mean", "zero")}
 
@@ -29,6 +30,9 @@ class Preparation:
     levels: list[Array]
     shares: list[Array]
     nominal: Array  # The columns of `compact` that must never be interpolated.
+    # For each category with too many levels to one-hot: how common the rare classes are at each
+    # level, and last at an unknown one.
+    rates: list[Array] = field(default_factory=list)
 
     def compact(self, values: Array) -> Array:
         numbers = values[:, self.numeric]
@@ -37,7 +41,12 @@ class Preparation:
         )
         scaled = np.clip((numbers - self.centre) / self.spread, -1e4, 1e4)
         codes = np.nan_to_num(values[:, self.categorical], nan=_MISSING_LEVEL)
-        return np.hstack([scaled, np.isnan(values[:, self.flagged]), codes], dtype=np.float32)
+        rated = [
+            rates[_places(levels, column)]
+            for (column, levels), rates in zip(self._large(codes), self.rates, strict=False)
+        ]
+        flags = np.isnan(values[:, self.flagged])
+        return np.hstack([scaled, *rated, flags, codes], dtype=np.float32)
 
     def expand(self, compact: Array) -> Array:
         start = compact.shape[1] - len(self.categorical)
@@ -45,12 +54,38 @@ class Preparation:
         for codes, levels, shares in zip(compact.T[start:], self.levels, self.shares, strict=True):
             blocks.append(one_hot(codes, levels, shares))
             if len(levels) > _MOST_LEVELS:
-                at = np.searchsorted(levels, codes).clip(max=len(levels) - 1)
-                blocks.append(np.where(levels[at] == codes, shares[at] / shares.max(), 0)[:, None])
+                blocks.append(np.append(shares / shares.max(), 0)[_places(levels, codes), None])
         return np.ascontiguousarray(np.hstack(blocks, dtype=np.float32))
 
     def transform(self, values: Array) -> Array:
         return self.expand(self.compact(values))
+
+    def with_rates(self, values: Array, labels: Array) -> tuple["Preparation", Array]:
+        """This preparation with rates, and the training rows as `compact` would give them.
+
+        A training row's rates come from other rows, or a learner would read its label in them.
+        """
+        compact, start = self.compact(values), len(self.numeric)
+        large = self._large(compact[:, compact.shape[1] - len(self.categorical) :])
+        if not large:
+            return self, compact
+        rates, own = zip(
+            *(level_rates(_places(v, c), len(v), labels) for c, v in large), strict=True
+        )
+        added = sum(block.shape[1] for block in own)
+        nominal = self.nominal + added * (self.nominal >= start)
+        compact = np.hstack([compact[:, :start], *own, compact[:, start:]], dtype=np.float32)
+        return replace(self, rates=list(rates), nominal=nominal), compact
+
+    def _large(self, codes: Array) -> list[tuple[Array, Array]]:
+        both = zip(codes.T, self.levels, strict=True)
+        return [(column, levels) for column, levels in both if len(levels) > _MOST_LEVELS]
+
+
+def _places(levels: Array, codes: Array) -> Array:
+    """Each code's place among the levels, or one past the last if it is not there."""
+    at = np.searchsorted(levels, codes).clip(max=len(levels) - 1)
+    return np.where(levels[at] == codes, at, len(levels))
 
 
 def fit_preparation(
@@ -112,7 +147,7 @@ def _scaling(numbers: Array, scale: str) -> tuple[Array, Array]:
 
 def _medians(numbers: Array) -> Array:
     """The lower median, which is a value that the column really has."""
-    ordered = np.sort(numbers, axis=0)
+    ordered = np.sort(np.ascontiguousarray(numbers.T), axis=1).T
     middle = (np.count_nonzero(~np.isnan(numbers), axis=0) - 1) // 2
     return np.nan_to_num(ordered[middle, np.arange(numbers.shape[1])], nan=1.0)
 

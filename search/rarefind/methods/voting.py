@@ -39,3 +39,9 @@ def coupled(chances: Sequence[Array], classes: int) -> Array:
     winner = votes.argmax(axis=0), np.arange(votes.shape[1])
     shares[winner] = np.maximum(shares[winner], shares.max(axis=0)) * (1 + 1e-4)
     return (shares / shares.sum(axis=0)).T
+
+
+def gaussian_scores(X: Array, means: Array, whiteners: Array, offsets: Array) -> Array:
+    """Rows by classes: each class's log density and prior, but for a constant."""
+    white = ((X - mean) @ whitener for mean, whitener in zip(means, whiteners, strict=True))
+    return offsets - np.stack([np.einsum("ij,ij->i", rows, rows) for rows in white], axis=1) / 2

@@ -9,7 +9,9 @@ from rarefind.arrays import Array
 from rarefind.model.predictors import (
     Boosted,
     Foreign,
+    Gaussians,
     Kernel,
+    Layers,
     Linear,
     Neighbours,
     Pairs,
@@ -27,6 +29,20 @@ def freeze(fitted: Any, X: Array, y: Array) -> Predictor:
 
 def _linear(fitted: Any, X: Array, y: Array) -> Predictor:
     return Linear(fitted.coef_.T, fitted.intercept_)
+
+
+def _discriminant(fitted: Any, X: Array, y: Array) -> Predictor:
+    if hasattr(fitted, "coef_"):
+        return _linear(fitted, X, y)
+    return Gaussians(fitted.means_, fitted.whiteners_, fitted.offsets_)
+
+
+def _perceptron(fitted: Any, X: Array, y: Array) -> Predictor:
+    if fitted.activation != "relu":
+        return Foreign(fitted)
+    return Layers(
+        *([part.astype(float) for part in kind] for kind in (fitted.coefs_, fitted.intercepts_))
+    )
 
 
 def _boosted(fitted: Any, X: Array, y: Array) -> Predictor:
@@ -135,6 +151,8 @@ _CONVERTERS: dict[str, Callable[[Any, Array, Array], Predictor]] = {
     "sklearn.HistGradientBoostingClassifier": _histogram_boosting,
     "sklearn.GradientBoostingClassifier": _classic_boosting,
     "sklearn.KNeighborsClassifier": _neighbours,
+    "sklearn.MLPClassifier": _perceptron,
+    "rarefind.Discriminant": _discriminant,
     "rarefind.XGBoost": _boosted,
     "rarefind.KernelLogistic": _kernel_logistic,
     "rarefind.SVM": _svm,

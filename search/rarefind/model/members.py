@@ -1,18 +1,21 @@
 """The parts of a delivered model: one member per trial, one fold model per fold."""
 
-import os
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
+from rarefind import allocation
 from rarefind.arrays import Array
 from rarefind.decision.calibration import Calibration
+from rarefind.methods.backbones import Extractor
 from rarefind.methods.preparation import Preparation
 from rarefind.model.predictors import Predictor
 
+ImageFeatures: TypeAlias = Mapping[Extractor, Array]
 _SURE = 12.0  # In log-odds. Past this a gap grows only slowly, so one wild row cannot rule the fit.
 _CELLS_AT_A_TIME = 1_000_000
 _FEWEST_ROWS_FOR_THREADS = 500
@@ -45,32 +48,48 @@ class Member:
     folds: list[FoldModel]
 
     @property
-    def preparation_key(self) -> str:
-        return repr([item for item in self.params.items() if item[0].startswith("prepare.")])
+    def extractor(self) -> Extractor | None:
+        return Extractor.of(self.params)
 
 
-def fold_probabilities(members: list[Member], values: Array, fold: int) -> Array:
+def preparation_key(params: Mapping[str, Any]) -> str:
+    return repr(
+        sorted(item for item in params.items() if item[0].startswith(("prepare.", "image.")))
+    )
+
+
+def rows_of(features: ImageFeatures, rows: Array | slice) -> ImageFeatures:
+    return {extractor: whole[rows] for extractor, whole in features.items()}
+
+
+def fold_probabilities(
+    members: list[Member], values: Array, features: ImageFeatures, fold: int
+) -> Array:
     """The ensemble as one fold knows it. Members that prepare alike share the work."""
     prepared: dict[str, Array] = {}
     summed = np.zeros((len(values), len(members[0].calibration.biases)))
     for member in members:
-        model, key = member.folds[fold], member.preparation_key
+        model, key = member.folds[fold], preparation_key(member.params)
         if key not in prepared:
-            prepared[key] = model.preparation.transform(values)
+            extractor = member.extractor
+            whole = np.hstack([values, features[extractor]]) if extractor else values
+            prepared[key] = model.preparation.transform(whole)
         summed += member.weight * member.calibration.probabilities(model.scores(prepared[key]))
     return summed
 
 
-def mean_probabilities(members: list[Member], values: Array) -> Array:
+def mean_probabilities(members: list[Member], values: Array, features: ImageFeatures) -> Array:
     """The mean over folds, a bounded number of encoded rows at a time."""
     folds, classes = range(len(members[0].folds)), len(members[0].calibration.biases)
     summed = np.zeros((len(values), classes))
-    step = max(_CELLS_AT_A_TIME // (values.shape[1] + classes), 1)
+    width = values.shape[1] + sum(whole.shape[1] for whole in features.values())
+    step = max(_CELLS_AT_A_TIME // (width + classes), 1)
     threaded = len(values) >= _FEWEST_ROWS_FOR_THREADS
     if threaded:  # Libraries are imported on first use, which is unsafe from two threads.
-        fold_probabilities(members, values[:1], 0)
-    with ThreadPoolExecutor(min(len(folds), os.cpu_count() or 1)) as pool:
+        fold_probabilities(members, values[:1], rows_of(features, slice(1)), 0)
+    with ThreadPoolExecutor(min(len(folds), allocation.cores())) as pool:
         for start in range(0, len(values), step):
-            predict = partial(fold_probabilities, members, values[start : start + step])
-            summed[start : start + step] = sum((pool.map if threaded else map)(predict, folds))
+            rows = slice(start, start + step)
+            predict = partial(fold_probabilities, members, values[rows], rows_of(features, rows))
+            summed[rows] = sum((pool.map if threaded else map)(predict, folds))
     return summed / summed.sum(axis=1, keepdims=True)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from rarefind.arrays import Array
-from rarefind.methods.voting import coupled, logistic
+from rarefind.methods.voting import coupled, gaussian_scores, logistic
 
 _VOTE_FLOOR = 2e-3  # No vote for a class is not proof against it.
 _KERNEL_CELLS = 4_000_000
@@ -39,6 +39,29 @@ class Linear(Predictor):
 
     def scores(self, X: Array) -> Array:
         return _by_class(X @ self.coefficients.astype(float) + self.intercepts)
+
+
+@dataclass(frozen=True)
+class Gaussians(Predictor):
+    means: Array
+    whiteners: Array
+    offsets: Array
+
+    def scores(self, X: Array) -> Array:
+        return gaussian_scores(X, self.means, self.whiteners, self.offsets)
+
+
+@dataclass(frozen=True)
+class Layers(Predictor):
+    """A perceptron with rectified units."""
+
+    weights: list[Array]
+    biases: list[Array]
+
+    def scores(self, X: Array) -> Array:
+        for weights, biases in zip(self.weights[:-1], self.biases, strict=False):
+            X = np.maximum(X @ weights + biases, 0)
+        return _by_class(X @ self.weights[-1] + self.biases[-1])
 
 
 @dataclass(frozen=True)

@@ -17,19 +17,30 @@ from rarefind.decision.rule import CutRule, OffsetRule
 from rarefind.decision.truth import Costs
 from rarefind.errors import InputError, SearchError
 from rarefind.files import replacing
+from rarefind.methods.backbones import Backbone
 from rarefind.methods.preparation import Preparation
 from rarefind.model.members import FoldModel, Member
 from rarefind.model.model import Model
-from rarefind.model.predictors import Boosted, Foreign, Kernel, Linear, Neighbours, Pairs, Trees
+from rarefind.model.predictors import (
+    Boosted,
+    Foreign,
+    Gaussians,
+    Kernel,
+    Layers,
+    Linear,
+    Neighbours,
+    Pairs,
+    Trees,
+)
 
-FORMAT = 1
+FORMAT = 2  # Format 1 is the same without images.
 
 # The names and fields of these classes are the format. Changing one needs a migration.
 _KINDS: dict[str, Any] = {
     kind.__name__: kind
     for kind in (
         *(Model, Column, Member, FoldModel, Preparation, Calibration, CutRule, OffsetRule, Costs),
-        *(Linear, Kernel, Trees, Boosted, Neighbours, Pairs),
+        *(Linear, Kernel, Trees, Boosted, Neighbours, Pairs, Gaussians, Layers, Backbone),
     )
 }
 

@@ -55,6 +55,15 @@ def load_table(folder: StudyFolder) -> tuple[Table, Splits]:
     return Table(**parts), splits
 
 
+def save_scores(folder: StudyFolder, trial: int, probabilities: Array, decisions: Array) -> None:
+    save_arrays(folder.scores_file(trial), probabilities=probabilities, decisions=decisions)
+
+
+def has_scores(folder: StudyFolder, trial: int) -> bool:
+    """A file that was cut short has lost its directory, which comes last."""
+    return zipfile.is_zipfile(folder.scores_file(trial))
+
+
 def load_scores(folder: StudyFolder, trial: int) -> tuple[Array, Array]:
     """A trial's out-of-fold probabilities and cross-fitted decisions."""
     arrays = load_arrays(folder.scores_file(trial))

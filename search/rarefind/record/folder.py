@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 from rarefind.errors import InputError
 from rarefind.files import PARTIAL_SUFFIX, read_json
 
-FORMAT = 1
+FORMAT = 2  # Format 1 is the same without images.
 
 
 class StudyFolder:
@@ -19,6 +19,7 @@ class StudyFolder:
         self.path = root = Path(path).expanduser().resolve()
         self.manifest_file = root / "study.json"  # Written last on creation.
         self.table_file = root / "table.npz"
+        self.features_folder = root / "features"
         self.journal_file = root / "journal.log"
         self.pending_file = root / "pending.json"
         self.decisions_file = root / "decisions.json"

@@ -33,6 +33,11 @@ class Study:
         toolkit = Toolkit.for_space(load_space(self.manifest["space"]))
         return Problem(self.table, self.splits, goal, toolkit, self.settings.seed)
 
+    @property
+    def is_outer(self) -> bool:
+        """Whether it is an outer fold of another study."""
+        return bool(self.manifest.get("is_outer"))
+
     def decisions(self) -> list[dict[str, Any]]:
         """Every operating point since `decide` was first used. The last is in force."""
         return read_json(self.folder.decisions_file, [])

@@ -46,6 +46,7 @@ def summary_of(
         "trials": {state: states[state] for state in STATES} | {"running": 0},
         "best": best and {"trial": best.number, "cv": best.value, "params": best.params},
         **{key: result and result[key] for key in _FROM_THE_RESULT},
+        "images": result and result.get("images"),
         "earlier_rules": max(len(read_json(folder.decisions_file, [])) - 1, 0),
         "model_file": result and str(folder.model_file),
         "report": result and str(folder.report_file),

@@ -66,6 +66,15 @@ def _model_charts(study: Study, result: dict[str, Any]) -> dict[str, Any]:
         operating, legend = model_charts.against_threshold(folds, rule)
     else:
         operating, legend = model_charts.against_lean(folds, rule)
+    mistakes = []
+    if study.table.image_column:
+        from rarefind.report.thumbnails import worst_mistakes
+
+        rows = np.concatenate([study.splits.scored, study.splits.holdout])
+        both = measures(rows, np.vstack([outputs["out_of_fold"], outputs["on_holdout"]]))
+        mistakes = worst_mistakes(
+            study.table, goal.common, rows, both.probabilities, both.decisions
+        )
     return {
         "curves": {
             str(study.table.classes[label]): model_charts.curves(
@@ -76,6 +85,7 @@ def _model_charts(study: Study, result: dict[str, Any]) -> dict[str, Any]:
         "operating": operating,
         "legend": legend,
         "reliability": model_charts.reliability(judged),
+        "mistakes": mistakes,
     }
 
 

@@ -26,6 +26,7 @@ class Snapshot:
     target: float
     best: Trial | None
     end: float
+    detail: str = ""  # How far `doing` has got.
 
     @property
     def done(self) -> int:
@@ -34,7 +35,7 @@ class Snapshot:
     def described(self, metric: str = "") -> str:
         total = f"/{self.target:.0f}" if math.isfinite(self.target) else ""
         failed = f" ({self.states['failed']} failed)" if self.states.get("failed") else ""
-        text = f"{self.doing} | {self.done}{total} trials{failed}"
+        text = f"{self.doing}{self.detail} | {self.done}{total} trials{failed}"
         if (best := self.best) and best.value is not None:
             outside = ", outside the limits" if best.shortfall else ""
             text += f" | best {metric}{sentences.number(best.value)} ({best.title}{outside})"
@@ -81,6 +82,17 @@ class LiveView:
         first, *rest = self.lines()
         self._spinner.text = plain(first)
         return Group(self._spinner, *(plain(f"  {line}", "dim") for line in rest))
+
+
+class StatusLine(LiveView):
+    _text = "reading"
+
+    def update(self, text: str) -> None:
+        self._text = text
+        self.log_if_due()
+
+    def lines(self) -> list[str]:
+        return [self._text]
 
 
 class Progress(LiveView):

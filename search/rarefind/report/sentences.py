@@ -151,6 +151,12 @@ def members(summary: dict[str, Any]) -> str:
     return f"an ensemble of {len(parts)} trials ({shares})"
 
 
+def images(summary: dict[str, Any]) -> str:
+    found = summary["images"]
+    origin = f"{found['extracted']:,} of {found['images']:,} images went through a network"
+    return f"{'; '.join(found['used'])} ({origin if found['extracted'] else 'all from the cache'})"
+
+
 def trial_counts(trials: dict[str, int]) -> str:
     return ", ".join(f"{count:,} {state}" for state, count in trials.items() if count) or "none yet"
 
@@ -159,8 +165,14 @@ def data_overview(data: dict[str, Any]) -> str:
     sizes = sorted(data["classes"].items(), key=lambda item: -item[1])
     shown = [f"{label}: {rows:,}" for label, rows in sizes]
     shown = shown if len(shown) <= 10 else [*shown[:3], "...", *shown[-3:]]
-    size = f"{data['rows']:,} rows, {plural(data['features'], 'feature')}"
-    return f"{size}, {len(sizes)} classes ({', '.join(shown)})"
+    return f"{data_size(data)}, {len(sizes)} classes ({', '.join(shown)})"
+
+
+def data_size(data: dict[str, Any]) -> str:
+    if data.get("images") and not data["features"]:
+        return plural(data["images"], "image")
+    pictured = " and an image" if data.get("images") else ""
+    return f"{data['rows']:,} rows, {plural(data['features'], 'feature')}{pictured}"
 
 
 def settings(point: dict[str, Any]) -> str:

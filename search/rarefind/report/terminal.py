@@ -54,13 +54,13 @@ def print_summary(
         console.print()
         console.print(plain(sentences.verdict(summary)))
         console.print()
-    for label, fact in _facts(summary).items():
+    for label, fact in facts_about(summary).items():
         console.print(Text.assemble((f"{label:<11}", "bold"), plain(fact)), soft_wrap=True)
     for note in [*(summary["warnings"] if with_data_notes else []), *summary["notes"]]:
         console.print(plain(f"Note: {note}", "yellow"))
 
 
-def _facts(summary: dict[str, Any]) -> dict[str, str]:
+def facts_about(summary: dict[str, Any]) -> dict[str, str]:
     study = shlex.quote(short_path(summary["study"]))
     state = {
         "running": "; still running",
@@ -76,6 +76,8 @@ def _facts(summary: dict[str, Any]) -> dict[str, str]:
         )
     if summary["model"]:
         facts["Model"] = sentences.members(summary)
+        if summary["images"]:
+            facts["Images"] = sentences.images(summary)
         facts["Rule"] = sentences.rule(summary)
         if earlier := summary["earlier_rules"]:
             facts["Rule"] += (
@@ -107,9 +109,7 @@ def _class_table(summary: dict[str, Any]) -> Table:
 
 def print_inspection(found: dict[str, Any]) -> None:
     console, data = make_console(), found["data"]
-    console.print(
-        plain(f"{data['rows']:,} rows and {data['features']:,} features", "bold"), end="\n\n"
-    )
+    console.print(plain(sentences.data_size(data), "bold"), end="\n\n")
     classes = _table(f"Class in {found['target']}", "Rows", "Share")
     for label, rows in data["classes"].items():
         classes.add_row(plain(label), f"{rows:,}", f"{rows / data['rows']:.2%}")

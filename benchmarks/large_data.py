@@ -1,0 +1,81 @@
+"""The default search on large tables: its wall clock, memory, trials and held-out F1.
+
+`fraud` is the whole card table, and `paper` its three splits from paper 2. The other cases are
+simulated: `rows` at one and ten times the size, `columns`, `classes` and `levels`.
+"""
+
+import subprocess
+import sys
+import tempfile
+
+import numpy as np
+import pandas as pd
+from sklearn.datasets import make_classification
+from sklearn.model_selection import train_test_split
+
+import rarefind
+from common import FRAUD, finish, options, watched
+
+
+def simulated(rows, columns=30, classes=2):
+    shares = [0.98, 0.02] if classes == 2 else 0.96 ** np.arange(classes)
+    X, y = make_classification(
+        *(rows, columns),
+        **{"n_informative": 14, "n_classes": classes, "weights": list(shares / np.sum(shares))},
+        **{"flip_y": 0.002, "class_sep": 1.0 if classes == 2 else 3.0, "random_state": 0},
+    )
+    return pd.DataFrame(X.astype(np.float32)).add_prefix("x").assign(Class=y)
+
+
+def with_levels(rows, levels):
+    """A tenth of the shops have ten times the rate of the rare class."""
+    rng, frame = np.random.default_rng(0), simulated(rows)
+    risky = rng.random(rows) < np.where(frame["Class"], 0.53, 0.1)
+    shops = np.where(
+        risky, rng.integers(levels // 10, size=rows), rng.integers(levels // 10, levels, rows)
+    )
+    return frame.assign(shop=pd.Series(rng.permutation(levels)[shops]).map("shop {}".format))
+
+
+def cases(name, file):
+    if name == "fraud":
+        yield name, pd.read_parquet(file), None
+    elif name == "paper":
+        for share in (0.2, 0.3, 0.4):
+            parts = train_test_split(pd.read_parquet(file), test_size=share, random_state=42)
+            yield f"paper {share:.0%}", *parts
+    elif name == "rows":
+        yield from ((f"{rows} rows", simulated(rows), None) for rows in (100_000, 1_000_000))
+    else:
+        makers = {
+            "columns": lambda: simulated(5_000, columns=2_000),
+            "classes": lambda: simulated(20_000, classes=100),
+            "levels": lambda: with_levels(300_000, 50_000),
+        }
+        yield name, makers[name](), None
+
+
+def searched(train, test, budget):
+    with tempfile.TemporaryDirectory() as folder:
+        train.to_parquet(f"{folder}/train.parquet", index=False)
+        flags = ["--target", "Class", "--study", f"{folder}/study", *budget.split()]
+        if test is not None:
+            test.to_parquet(f"{folder}/test.parquet", index=False)
+            flags += ["--test", f"{folder}/test.parquet"]
+        command = [sys.executable, "-m", "rarefind", "run", f"{folder}/train.parquet", *flags]
+        seconds, megabytes, _ = watched(command, stdout=subprocess.DEVNULL)
+        result = rarefind.status(f"{folder}/study")
+        return {
+            "seconds": round(seconds, 1),
+            "peak_mb": megabytes,
+            "trials": result.trials,
+            "seconds_per_trial": round(float(result.trials_frame()["seconds"].mean()), 2),
+            "f1": round(result.holdout["f1"]["value"], 4),
+            "members": [member["title"] for member in result.summary["model"]["members"]],
+        }
+
+
+if __name__ == "__main__":
+    args = options(__doc__, cases="fraud", budget="--time 20s", data=str(FRAUD))
+    tables = (case for name in args.cases.split(",") for case in cases(name, args.data))
+    finish(args, **{name: searched(train, test, args.budget) for name, train, test in tables})

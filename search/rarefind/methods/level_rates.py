@@ -1,0 +1,29 @@
+"""Target encoding: how much likelier each rare class is at a level of a category."""
+
+import numpy as np
+
+from rarefind.arrays import Array
+
+_PARTS = 5
+_MOST_CLASSES = 5
+
+
+def level_rates(places: Array, levels: int, labels: Array) -> tuple[Array, Array]:
+    """Log ratios for each level and an unknown one, and for each row from the other rows alone."""
+    sizes = np.bincount(labels)
+    rare = np.argsort(-sizes, kind="stable")[1 : _MOST_CLASSES + 1]
+    hits = labels[:, None] == rare[: max(np.count_nonzero(sizes) - 1, 1)]
+
+    def rates(rows: Array) -> Array:
+        found = np.stack([np.bincount(places[rows], hit, levels + 1) for hit in hits[rows].T], 1)
+        expected = np.bincount(places[rows], minlength=levels + 1)[:, None] * hits[rows].mean(
+            axis=0
+        )
+        return np.log((found + 1) / (expected + 1))  # Little evidence gives little departure.
+
+    parts = np.random.default_rng(0).integers(_PARTS, size=len(labels))
+    own = np.empty(hits.shape)
+    for part in range(_PARTS):
+        own[parts == part] = rates(parts != part)[places[parts == part]]
+    unit = own.std(axis=0) + 1e-3
+    return (rates(parts >= 0) / unit).astype(np.float32), own / unit
