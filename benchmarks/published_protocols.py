@@ -1,4 +1,4 @@
-"""The four table papers under their own protocols, built from the public estimators.
+"""The five papers under their own protocols, built from the public estimators.
 
 Papers 1 and 5 resample before they split, which puts synthetic rows among the test rows. The
 product cannot do that, so it is done only here. Each finished cell is printed as a line of JSON.
@@ -15,8 +15,14 @@ from imblearn.metrics import geometric_mean_score
 from sklearn import metrics
 from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import StratifiedKFold, cross_val_score, train_test_split
+from sklearn.model_selection import (
+    StratifiedKFold,
+    cross_val_score,
+    cross_validate,
+    train_test_split,
+)
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
@@ -104,6 +110,25 @@ def paper_3(data):
         }
 
 
+def paper_4(data):
+    table = rarefind.features(data / "leaves", pooling="avg")
+    X, y = table.filter(like="feature_"), table["class"]
+    learners = {
+        "svm": SVC(class_weight="balanced"),
+        "random_forest": RandomForestClassifier(200, random_state=0, n_jobs=-1),
+        "knn": KNeighborsClassifier(5),
+    }
+    folds, names = (
+        StratifiedKFold(5, shuffle=True, random_state=0),
+        ("accuracy", "f1_weighted", "f1_macro"),
+    )
+    for learner, model in learners.items():
+        found = cross_validate(
+            make_pipeline(StandardScaler(), model), X, y, cv=folds, scoring=names
+        )
+        yield {"learner": learner} | {name: found[f"test_{name}"].mean() for name in names}
+
+
 def paper_5(data):
     learners = {
         "random_forest": RandomForestClassifier(random_state=0),
@@ -140,7 +165,9 @@ if __name__ == "__main__":
     args = options(__doc__, paper=1, data=str(DATA))
     warnings.simplefilter("ignore")
     cells = []
-    for cell in {1: paper_1, 2: paper_2, 3: paper_3, 5: paper_5}[args.paper](Path(args.data)):
+    for cell in {1: paper_1, 2: paper_2, 3: paper_3, 4: paper_4, 5: paper_5}[args.paper](
+        Path(args.data)
+    ):
         print(json.dumps(cell), flush=True)
         cells.append(cell)
     if args.paper == 1:

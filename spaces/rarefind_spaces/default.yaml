@@ -99,6 +99,10 @@ learners:
     C: {low: 0.1, high: 1000.0, log: true}
     gamma_factor: {low: 0.05, high: 4.0, log: true}
     n_components: [100, 300]
+  kernel_ridge:
+    alpha: {low: 0.003, high: 10.0, log: true}
+    gamma_factor: {low: 0.05, high: 4.0, log: true}
+    n_components: [500, 1200]
   svm:
     kernel: [rbf, linear]
     C: {low: 0.05, high: 100.0, log: true}
@@ -135,18 +139,27 @@ portfolio:
     learner.reg_lambda: 1.0
     learner.max_delta_step: 0
     learner.max_bin: 64
-  - {resampler: none, learner: extra_trees, learner.max_features: 0.4, learner.min_samples_leaf: 2}
+  - {resampler: none, learner: extra_trees, learner.n_estimators: 60, learner.max_features: 0.4,
+     learner.min_samples_leaf: 2}
   - {<<: *boosted, resampler: smote, resampler.ratio: 0.5, resampler.k_neighbors: 5}
-  - {resampler: class_weights, resampler.power: 0.5, learner: kernel_logistic, learner.C: 10.0,
-     learner.gamma_factor: 0.5, learner.n_components: 300}
+  - {resampler: class_weights, resampler.power: 0.5, learner: kernel_ridge, learner.alpha: 0.5,
+     learner.gamma_factor: 0.5}
+  - {resampler: none, learner: discriminant, learner.pooling: 1.0, learner.shrinkage: 0.7}
+  - {resampler: none, learner: discriminant, prepare.scale: standard, learner.pooling: 0.03,
+     learner.shrinkage: 0.003}
   - {resampler: class_weights, resampler.power: 0.5, learner: random_forest,
-     learner.max_features: 0.25, learner.min_samples_leaf: 3}
+     learner.n_estimators: 60, learner.max_features: 0.25, learner.min_samples_leaf: 3}
+  - {resampler: class_weights, resampler.power: 0.5, learner: mlp, learner.alpha: 6.0}
   - {resampler: class_weights, resampler.power: 1.0, learner: logistic_regression, learner.C: 0.05}
-  - {<<: *boosted, resampler: random_under, resampler.ratio: 0.1}
-  - {<<: *boosted, resampler: none, learner.n_estimators: 250, learner.max_depth: 6,
-     learner.min_child_weight: 0.3, learner.max_bin: 256}
   - {resampler: class_weights, resampler.power: 0.5, learner: svm, prepare.scale: standard,
      learner.C: 10.0, learner.gamma_factor: 1.0}
+  - {resampler: none, learner: mlp, prepare.scale: standard, learner.alpha: 0.3}
+  - {resampler: none, learner: discriminant, learner.pooling: 0.3, learner.shrinkage: 0.3}
+  - {resampler: class_weights, resampler.power: 0.5, learner: kernel_logistic, learner.C: 10.0,
+     learner.gamma_factor: 0.5, learner.n_components: 300}
+  - {<<: *boosted, resampler: none, learner.n_estimators: 250, learner.max_depth: 6,
+     learner.min_child_weight: 0.3, learner.max_bin: 256}
   - {resampler: smote, resampler.ratio: 0.5, resampler.k_neighbors: 5, learner: extra_trees,
-     learner.max_features: 0.3, learner.min_samples_leaf: 5}
-  - {resampler: none, learner: knn, learner.n_neighbors: 15}
+     learner.max_features: 0.8, learner.min_samples_leaf: 4}
+  - {<<: *boosted, resampler: random_under, resampler.ratio: 0.1}
+  - {resampler: none, learner: knn, learner.n_neighbors: 25}

@@ -6,8 +6,10 @@ from PIL import Image
 from rarefind.arrays import Array
 
 SIDE = 32
-_FREQUENCIES = 10
-_ALIKE = 0.8
+_MARGIN = 0.1  # Frames, captions and watermarks are at the edges.
+_FREQUENCIES = 12
+_ALIKE = 0.68
+_FAINTEST = 0.1
 _MOST_COLOUR_GAP = 0.08
 _FEWEST_TO_CENTRE = 20
 _PAIRS_AT_A_TIME = 20_000_000
@@ -21,9 +23,12 @@ _MIRROR = np.tile((-1.0) ** _WAVES, _FREQUENCIES).astype(np.float32)
 
 def signature(image: Image.Image) -> Array:
     """The broad pattern of light and dark, and then two numbers for the mean colour."""
-    pixels = np.asarray(image.resize((SIDE, SIDE), Image.Resampling.BOX), np.float32) / 255
+    inner = tuple(share * side for share in (_MARGIN, 1 - _MARGIN) for side in image.size)
+    small = image.resize((SIDE, SIDE), Image.Resampling.BILINEAR, inner)  # type: ignore[arg-type]
+    pixels = np.asarray(small, np.float32) / 255
     red, green, blue = pixels.mean(axis=(0, 1))
     pattern = _COSINES @ pixels.mean(axis=2) @ _COSINES.T * _EMPHASIS
+    pattern = np.sign(pattern) * np.abs(pattern) ** 0.5  # Or one strong outline would decide.
     return np.append(pattern, [red - green, blue - green]).astype(np.float32)
 
 
@@ -43,7 +48,7 @@ def _alike_pairs(signatures: Array) -> Array:
     # X-rays, or parts on a belt, all share one layout. Only what sets an image apart counts.
     usual = patterns.mean(axis=0) * (len(patterns) >= _FEWEST_TO_CENTRE)
     own, mirrored = _unit(patterns - usual), _unit(patterns * _MIRROR - usual)
-    is_flat = np.linalg.norm(patterns, axis=1) < 0.9
+    is_flat = np.linalg.norm(signatures[:, :-2], axis=1) < _FAINTEST
     own[is_flat] = mirrored[is_flat] = 0
     pairs, step = [], max(_PAIRS_AT_A_TIME // len(own), 1)
     for start in range(0, len(own), step):

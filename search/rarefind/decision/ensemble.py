@@ -9,6 +9,8 @@ from rarefind.arrays import Array
 from rarefind.decision.truth import Truth
 
 _STEPS = 20
+_MOST_BAGS, _ROWS_BAGGED = 12, 36_000
+_LOSS_ALLOWED = 0.05
 
 
 class TiltedLoss:
@@ -34,7 +36,31 @@ class TiltedLoss:
 
 
 def choose_members(terms: Mapping[int, Array], loss: TiltedLoss, most: int) -> dict[int, float]:
-    """Each member's weight, heaviest first. A trial may be picked more than once."""
+    """Each member's weight, heaviest first.
+
+    On few rows the greedy choice fits their noise, so it is averaged over random halves of the
+    trials. That is given up where it plainly costs, as when one trial is far ahead.
+    """
+    plain, rng = _greedy(terms, loss, most), np.random.default_rng(0)
+    rows = next(iter(terms.values())).shape[1]
+    bags = min(_ROWS_BAGGED // rows, _MOST_BAGS)
+    if bags < 2 or len(terms) < 4:
+        return plain
+    votes: Counter[int] = Counter()
+    for _ in range(bags):
+        half = rng.permutation(sorted(terms))[: len(terms) // 2].tolist()
+        votes.update(_greedy({trial: terms[trial] for trial in half}, loss, most))
+    kept = dict(votes.most_common(most))
+    bagged = {trial: share / sum(kept.values()) for trial, share in kept.items()}
+    plain_loss, bagged_loss = (
+        loss(np.sum([weight * terms[trial] for trial, weight in weights.items()], axis=0))
+        for weights in (plain, bagged)
+    )
+    return bagged if bagged_loss <= (1 + _LOSS_ALLOWED) * plain_loss else plain
+
+
+def _greedy(terms: Mapping[int, Array], loss: TiltedLoss, most: int) -> dict[int, float]:
+    """A trial may be picked more than once."""
     picks: Counter[int] = Counter()
     summed: Array | float = 0.0
     best, lowest = picks, np.inf

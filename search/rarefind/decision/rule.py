@@ -35,13 +35,17 @@ class CutRule:
 class OffsetRule:
     """Many classes: the one whose utility plus offset is highest.
 
-    The utility is the log probability or, with `costs`, minus the expected cost.
+    The utility is the log probability; with `scales`, the probability times its class's scale; or
+    with `costs`, minus the expected cost.
     """
 
     offsets: Array
     costs: Costs | None = None
+    scales: Array | None = None
 
     def utilities(self, probabilities: Array, amounts: Array | None) -> Array:
+        if self.scales is not None:
+            return probabilities * self.scales
         if self.costs is None:
             return np.log(np.maximum(probabilities, 1e-30, dtype=float))
         return -self.costs.expected(probabilities, amounts)
@@ -59,6 +63,8 @@ def rule_to_json(rule: Rule) -> dict[str, Any]:
         if isinstance(rule, CutRule)
         else {"offsets": rule.offsets.tolist()}
     )
+    if isinstance(rule, OffsetRule) and rule.scales is not None:
+        written["scales"] = rule.scales.tolist()
     if rule.costs:
         parts = vars(rule.costs).items()
         written["costs"] = {name: part.tolist() for name, part in parts if part is not None}
@@ -70,4 +76,5 @@ def rule_from_json(written: dict[str, Any]) -> Rule:
     costs = Costs(**parts) if parts else None
     if "cut" in written:
         return CutRule(written["positive"], written["cut"], costs)
-    return OffsetRule(np.array(written["offsets"]), costs)
+    scales = np.array(written["scales"]) if "scales" in written else None
+    return OffsetRule(np.array(written["offsets"]), costs, scales)

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from rarefind.arrays import Array
+from rarefind.decision.expectation import expected_best, f_beta, steady_cut
 from rarefind.decision.goal import Goal
 from rarefind.decision.measures import count
 from rarefind.decision.ranks import thinned
@@ -16,6 +17,7 @@ from rarefind.decision.truth import Truth
 _EXPONENTS = np.linspace(0, 1, 11)
 _SHIFTS = np.linspace(-1.5, 1.5, 21)
 _FEWEST_ROWS_FOR_OWN_WEIGHT = 20
+_MOST_CLASSES_WITH_OWN_WEIGHTS = 20
 _ROUNDS_UNDER_LIMITS = 4
 
 
@@ -65,17 +67,36 @@ def _free_rule(goal: Goal, truth: Truth, probabilities: Array) -> Rule:
             return CutRule(positive, 0.0, costs)
         regret = costs.fixed - costs.fixed.diagonal()[:, None]
         return CutRule(positive, float(regret[goal.common, positive] / (regret.sum() or 1)))
+    beta = f_beta(goal)
     if positive is not None:
-        margins = (rule := CutRule(positive, 0.5)).margins(probabilities, None)
-        return best_cut(rule, replace(goal, limits=()), truth, margins, [])
-    return _class_weights(goal, truth, probabilities)
+        sweep = _sweep(positive, replace(goal, limits=()), truth, probabilities[:, positive])
+        return CutRule(
+            positive, steady_cut(sweep) if beta else _best_of(sweep, sweep.candidates(), [])
+        )
+    observed = _class_weights(goal, truth, probabilities)
+    if not beta:
+        return observed
+    # Calibration can be wrong, so the labels overrule it when they do so by more than their noise.
+    expected = expected_best(truth, probabilities, beta)
+    merits = [
+        merit(goal, count(truth, r.decide(probabilities), goal)) for r in (observed, expected)
+    ]
+    sizes = np.bincount(truth.labels)
+    noise = np.sqrt((0.25 / sizes[sizes > 0]).sum()) / np.count_nonzero(sizes)
+    return observed if merits[0] - merits[1] > noise else expected
 
 
 def best_cut(
     rule: CutRule, goal: Goal, truth: Truth, margins: Array, worths: list[float]
 ) -> CutRule:
-    sweep = Sweep(goal, truth, rule.positive, margins, np.broadcast_to(goal.common, len(margins)))
+    """Exactly the best on these rows."""
+    sweep = _sweep(rule.positive, goal, truth, margins)
     return replace(rule, cut=_best_of(sweep, sweep.candidates(), worths))
+
+
+def _sweep(positive: int, goal: Goal, truth: Truth, margins: Array) -> Sweep:
+    other = np.broadcast_to(goal.common, len(margins))
+    return Sweep(goal, truth, positive, margins.astype(float, copy=False), other)
 
 
 def _best_of(sweep: Sweep, cuts: Array, worths: list[float]) -> float:
@@ -97,7 +118,7 @@ def _class_weights(goal: Goal, truth: Truth, probabilities: Array) -> OffsetRule
     merits = np.array([merit(goal, count(truth, choice, goal)) for choice in choices])
     offsets = _EXPONENTS[_smoothed(merits).argmax()] * rarity
     for label, rows in enumerate(np.bincount(truth.labels)):
-        if rows >= _FEWEST_ROWS_FOR_OWN_WEIGHT:
+        if rows >= _FEWEST_ROWS_FOR_OWN_WEIGHT and goal.classes <= _MOST_CLASSES_WITH_OWN_WEIGHTS:
             sweep = _class_sweep(goal, truth, utilities, offsets, label)
             merits = _smoothed(merit(goal, sweep.counts(_SHIFTS - offsets[label])))
             # A shift must earn more than the noise of this class's score.

@@ -36,6 +36,9 @@ class Executor(Protocol):
 
     def has_room(self, *, on_gpu: bool = False) -> bool: ...
 
+    def next_worker(self) -> object:
+        """Which worker `submit` will use, once there is room."""
+
     def submit(self, task: Task, *, seconds: float, on_gpu: bool = False) -> None:
         """Start a task, to be stopped if it takes longer than `seconds`."""
 
@@ -67,6 +70,9 @@ class InProcess:
 
     def has_room(self, *, on_gpu: bool = False) -> bool:
         return self._waiting is None
+
+    def next_worker(self) -> object:
+        return self
 
     def submit(self, task: Task, *, seconds: float, on_gpu: bool = False) -> None:
         self._waiting = task, seconds

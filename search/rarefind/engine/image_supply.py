@@ -173,12 +173,15 @@ class ImageSupply:
         whole = [view for view, shelf in self._shelves.items() if shelf.has.all()]
         spent = sum(costs[view] or 0 for view in whole)
         wanted: list[View] = []
+        first = next(iter(self._shelves)).size
         for view in (view for view in self._shelves if view not in whole):
             coming = [*whole, *wanted]
             if view.mirrored and View(view.backbone, view.size, False) not in coming:
                 continue
-            if self._is_shipped and any(
-                other.backbone == view.backbone and other.size > view.size for other in coming
+            if (
+                self._is_shipped
+                and view.size < first
+                and any(other.size >= first for other in coming)
             ):
                 continue  # A smaller size is only a way to make do with little time.
             if (cost := costs[view]) is None:

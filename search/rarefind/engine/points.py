@@ -98,8 +98,11 @@ def every_point(space: Space) -> Iterator[Params]:
 
 def _settings(role: str, component: Component) -> Iterator[Params]:
     free = {name: p for name, p in component.parameters.items() if not p.when}
-    for values in itertools.product(*(p.values() for p in free.values())):
-        own = dict(zip(free, values, strict=True))
+    lists = {name: p.values() for name, p in free.items()}
+    if "n_estimators" in lists:  # Last, and the most first: XGBoost cuts fewer rounds from more.
+        lists["n_estimators"] = sorted(lists.pop("n_estimators"), reverse=True)
+    for values in itertools.product(*lists.values()):
+        own = dict(zip(lists, values, strict=True))
         rest = {name: p for name, p in component.parameters.items() if p.when and p.applies(own)}
         for more in itertools.product(*(p.values() for p in rest.values())):
             both = own | dict(zip(rest, more, strict=True))

@@ -66,6 +66,10 @@ class Lease(AbstractContextManager["Lease"]):
             self.is_hungry = True
             return slot is not None
 
+    def next_worker(self) -> object:
+        with self._pool.lock:
+            return next(self._idle(self, False), None)
+
     def submit(self, task: Task, *, seconds: float, on_gpu: bool = False) -> None:
         with self._pool.lock:
             slot = next(self._idle(self, on_gpu))

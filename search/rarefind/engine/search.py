@@ -3,11 +3,12 @@
 import math
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from rarefind.config.settings import DEFAULT_TRIALS, CallSettings
 from rarefind.engine import points
+from rarefind.engine.affinity import Affinity
 from rarefind.engine.contenders import Contenders
 from rarefind.engine.executor import Executor, Outcome
 from rarefind.engine.image_supply import ImageSupply
@@ -41,7 +42,7 @@ class Search:
         self._proposer = Proposer(problem, study.manifest.get("starts", []), supply)
         self._pruner = Pruner(len(problem.splits), problem.goal.sign)
         self._running: dict[int, RunningTrial] = {}
-        self._shared = SharedStages()
+        self._shared, self._affinity = SharedStages(), Affinity()
         self.contenders = Contenders(problem.goal.sign, len(self._proposer.space.learners))
         self.trials: list[Trial] = []
         self.states: Counter[str] = Counter()
@@ -107,22 +108,37 @@ class Search:
 
     def _dispatch(self, executor: Executor, left: float, *, only_planned: bool = False) -> None:
         while executor.has_room() and (trial := self._next_to_work_on(executor, only_planned)):
-            allowed = self._call.trial_time - trial.spent
-            executor.submit(trial.ready.pop(0), seconds=min(allowed, left))
+            offered = self._offered(trial, executor, only_planned)
+            trial, task = self._affinity.take(executor.next_worker(), offered)
+            executor.submit(task, seconds=min(self._call.trial_time - trial.spent, left))
+
+    def _offered(
+        self, due: RunningTrial, executor: Executor, only_planned: bool
+    ) -> Iterator[tuple[RunningTrial, Any]]:
+        """The tasks that may go next. A grid loses nothing by running ahead, and TPE would."""
+        yield due, due.ready[0]
+        yield from ((due, task) for task in due.ready[1:] if not self._awaits_pruning(due, task))
+        if self._proposer.space.grid:
+            while len(self._running) < _OPEN_TRIALS_PER_WORKER and self._open(
+                executor, only_planned
+            ):
+                pass
+            for trial in [*self._running.values()][:_OPEN_TRIALS_PER_WORKER]:
+                yield from ((trial, task) for task in trial.ready)
 
     def _next_to_work_on(self, executor: Executor, only_planned: bool) -> RunningTrial | None:
         """The oldest trial goes first, but folds that pruning may save wait for other work."""
         while True:
             self._shared.release(self._running.values())
             waiting = [trial for trial in self._running.values() if trial.ready]
-            if due := next((trial for trial in waiting if not self._awaits_pruning(trial)), None):
+            if due := next((t for t in waiting if not self._awaits_pruning(t, t.ready[0])), None):
                 return due
             is_full = len(self._running) >= _OPEN_TRIALS_PER_WORKER * executor.workers
             if is_full or not self._open(executor, only_planned):
                 return next(iter(waiting), None)
 
-    def _awaits_pruning(self, trial: RunningTrial) -> bool:
-        task, gate = trial.ready[0], self._pruner.first_check
+    def _awaits_pruning(self, trial: RunningTrial, task: Any) -> bool:
+        gate = self._pruner.first_check
         held = self._prune and trial.plan.prunable and self._pruner.is_ready
         return held and isinstance(task, FoldTask) and task.fold >= gate > len(trial.glances)
 

@@ -31,6 +31,8 @@ def _size(value: Any) -> int:
         return sum(map(_size, value))
     if hasattr(value, "num_row"):  # XGBoost's matrix, which training adds buffers to.
         return value.num_row() * (3 * value.num_col() + 16)
+    if hasattr(value, "save_raw"):  # XGBoost's model.
+        return 3 * len(value.save_raw())
     if hasattr(value, "fit"):
         return len(pickle.dumps(value))
     return getattr(value, "nbytes", 0) + 100

@@ -32,7 +32,17 @@ class XGBoost:
             )
 
         matrix = memo(("quantised", params["max_bin"]), quantise)
-        self.booster_ = xgboost.train(params, matrix, self.n_estimators)
+
+        def train() -> xgboost.Booster:
+            return xgboost.train(params, matrix, self.n_estimators)
+
+        # Fewer rounds are the start of more, except where later trees reweigh earlier ones.
+        is_prefix = params.get("booster", "gbtree") == "gbtree" and "rate_drop" not in params
+        self.booster_ = memo(("boosted", repr(params)), train) if is_prefix else train()
+        if (rounds := self.booster_.num_boosted_rounds()) != self.n_estimators:
+            self.booster_ = (
+                self.booster_[: self.n_estimators] if rounds > self.n_estimators else train()
+            )
         return self
 
     def decision_function(self, X: Array) -> Array:

@@ -99,9 +99,16 @@ def _perceptron(work: Work) -> float:
     return work.get("max_iter", 100) * (4e-4 + per_pass + 1e-7 * units * work.width)
 
 
+def _kernel_ridge(work: Work) -> float:
+    landmarks = min(work.get("n_components", 1200), work.rows)
+    per_pair = 2e-8 + 6e-11 * work.width + landmarks * (1e-11 if landmarks == work.rows else 9e-11)
+    return 0.003 + work.rows * landmarks * per_pair
+
+
 def _kernel_linear(work: Work) -> float:
     landmarks = min(work.get("n_components", 300), work.rows)
-    return 0.03 + _linear(Work(work.rows, 2 * landmarks, work.classes, {}))
+    mapping = work.rows * landmarks * (2e-8 + 6e-11 * (work.width + landmarks))
+    return 0.01 + mapping + _linear(Work(work.rows, landmarks, work.classes, {}))
 
 
 def _svm(work: Work) -> float:
@@ -213,6 +220,11 @@ LEARNERS: dict[str, Method] = {
         _own("kernels", "KernelLogistic"),
         _kernel_linear,
         _distances(lambda work: work.get("n_components", 300), 1e-8),
+    ),
+    "kernel_ridge": Method(
+        _own("kernels", "KernelRidge"),
+        _kernel_ridge,
+        _distances(lambda work: min(work.get("n_components", 1200), work.rows), 1e-8),
     ),
     "svm": Method(
         _own("kernels", "SVM"),

@@ -2,13 +2,19 @@
 
 from typing import Self
 
+import numpy as np
+from scipy import linalg
 from sklearn.base import BaseEstimator
-from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
 from rarefind.arrays import Array
 from rarefind.methods.sampling import estimator
+
+_JITTER = 1e-6
+_ROWS_AT_A_TIME = 10_000
+_SURE = 8.0  # About the log-odds that a perfect least-squares fit stands for.
 
 
 def _natural_gamma(X: Array) -> float:
@@ -44,9 +50,41 @@ class SVM(BaseEstimator):
         return self.svc_.decision_function(X)
 
 
+class _OnLandmarks(BaseEstimator):
+    """A linear model on the RBF kernel with some training rows, at a cost linear in the rest."""
+
+    gamma_factor: float
+    n_components: int
+    random_state: int | None
+    coef_: Array
+    intercept_: Array
+
+    def decision_function(self, X: Array) -> Array:
+        scores = self._similarities(X) @ self.coef_ + self.intercept_
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def _choose_landmarks(self, X: Array, y: Array) -> None:
+        """Rare rows are likelier to be picked: a class with no landmark is hard to outline."""
+        keys = np.random.default_rng(self.random_state).exponential(np.bincount(y)[y] ** 0.5)
+        self.landmarks_ = X[np.sort(np.argsort(keys)[: self.n_components])]
+        self.gamma_ = self.gamma_factor * _natural_gamma(X)
+
+    def _similarities(self, X: Array) -> Array:
+        return rbf_kernel(X.astype(float), self.landmarks_.astype(float), gamma=self.gamma_)
+
+    def _nystroem(self, X: Array) -> tuple[Array, Array]:
+        """The rows as features whose products give the kernel, and the matrix that maps to them."""
+        among = self._similarities(self.landmarks_)
+        lower = np.linalg.cholesky(among + _JITTER * np.eye(len(among)))
+        mapping = linalg.lapack.dtrtri(lower, lower=True)[0].T
+        pieces = np.array_split(X, len(X) // _ROWS_AT_A_TIME + 1)
+        mapped = [(self._similarities(rows) @ mapping).astype(np.float32) for rows in pieces]
+        return np.vstack(mapped), mapping
+
+
 @estimator
-class KernelLogistic(BaseEstimator):
-    """Logistic regression on a Nystroem map: close to an RBF SVM, at a cost linear in the rows."""
+class KernelLogistic(_OnLandmarks):
+    """Logistic regression on a Nystroem map, which is close to an RBF SVM."""
 
     C: float = 10.0
     gamma_factor: float = 1.0
@@ -55,14 +93,41 @@ class KernelLogistic(BaseEstimator):
     random_state: int | None = None
 
     def fit(self, X: Array, y: Array, sample_weight: Array | None = None) -> Self:
-        self.map_ = Nystroem(
-            gamma=self.gamma_factor * _natural_gamma(X),
-            n_components=min(self.n_components, len(y)),
-            random_state=self.random_state,
-        ).fit(X.astype(float))
-        self.linear_ = LogisticRegression(C=self.C, max_iter=self.max_iter)
-        self.linear_.fit(self.map_.transform(X.astype(float)).astype(X.dtype), y, sample_weight)
+        self._choose_landmarks(X, y)
+        mapped, mapping = self._nystroem(X)
+        centre = mapped.mean(axis=0)  # The fit converges in far fewer steps without it.
+        linear = LogisticRegression(C=self.C, max_iter=self.max_iter)
+        linear.fit(mapped - centre, y, sample_weight)
+        self.coef_ = mapping @ linear.coef_.T
+        self.intercept_ = linear.intercept_ - linear.coef_ @ centre
         return self
 
-    def decision_function(self, X: Array) -> Array:
-        return self.linear_.decision_function(self.map_.transform(X.astype(float)))
+
+@estimator
+class KernelRidge(_OnLandmarks):
+    """Least squares on each class's indicator, which is one linear solve for all classes."""
+
+    alpha: float = 0.3
+    gamma_factor: float = 1.0
+    n_components: int = 1200
+    random_state: int | None = None
+
+    def fit(self, X: Array, y: Array, sample_weight: Array | None = None) -> Self:
+        self._choose_landmarks(X, y)
+        weights = np.ones(len(y)) if sample_weight is None else np.maximum(sample_weight, 1e-9)
+        targets = _SURE * np.eye(y.max() + 1)[y]
+        targets = np.diff(targets) if targets.shape[1] == 2 else targets
+        self.intercept_ = np.average(targets, axis=0, weights=weights)
+        targets -= self.intercept_
+        if len(self.landmarks_) == len(X):
+            system = self._similarities(X) + np.diag(self.alpha / weights + _JITTER)
+            self.coef_ = linalg.cho_solve(linalg.cho_factor(system), targets)
+            return self
+        mapped, mapping = self._nystroem(X)
+        roots = np.sqrt(weights)[:, None]
+        mapped = mapped * roots
+        system = mapped.T @ mapped + (self.alpha + _JITTER) * np.eye(len(mapping))
+        self.coef_ = mapping @ linalg.cho_solve(
+            linalg.cho_factor(system), mapped.T @ (roots * targets)
+        )
+        return self

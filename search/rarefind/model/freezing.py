@@ -49,11 +49,9 @@ def _boosted(fitted: Any, X: Array, y: Array) -> Predictor:
     return Boosted(np.frombuffer(fitted.booster_.save_raw("ubj"), np.uint8))
 
 
-def _kernel_logistic(fitted: Any, X: Array, y: Array) -> Predictor:
-    basis, linear = fitted.map_, fitted.linear_
-    coefficients = basis.normalization_.T @ linear.coef_.T
-    kernel = {"metric": "rbf", "gamma": basis.gamma}
-    return Kernel(basis.components_, coefficients, linear.intercept_, kernel)
+def _on_landmarks(fitted: Any, X: Array, y: Array) -> Predictor:
+    kernel = {"metric": "rbf", "gamma": fitted.gamma_}
+    return Kernel(fitted.landmarks_, fitted.coef_, fitted.intercept_, kernel)
 
 
 def _svm(fitted: Any, X: Array, y: Array) -> Predictor:
@@ -154,7 +152,8 @@ _CONVERTERS: dict[str, Callable[[Any, Array, Array], Predictor]] = {
     "sklearn.MLPClassifier": _perceptron,
     "rarefind.Discriminant": _discriminant,
     "rarefind.XGBoost": _boosted,
-    "rarefind.KernelLogistic": _kernel_logistic,
+    "rarefind.KernelLogistic": _on_landmarks,
+    "rarefind.KernelRidge": _on_landmarks,
     "rarefind.SVM": _svm,
     "rarefind.BoostedOneVsOneClassifier": _pairs,
 }

@@ -104,7 +104,7 @@ class Progress(LiveView):
         self._phase = time.monotonic(), 0  # When it began, and the trials by then.
         self.say(f"{manifest['name']}: {sentences.data_overview(manifest['data'])}")
         for note in manifest["warnings"]:
-            self._console.print(plain(f"Note: {note}", "yellow"))
+            self.say(f"Note: {note}", "yellow")
         self.say(f"Study: {short_path(folder.path)}")
 
     def update(self, snapshot: Snapshot) -> None:

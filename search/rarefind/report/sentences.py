@@ -134,13 +134,17 @@ def rule(summary: dict[str, Any]) -> str:
     if "costs" in written:
         shifted = ", shifted to meet the limits" if any(written["offsets"]) else ""
         return f"predict the class with the lowest expected cost{shifted}"
-    lowest = min(written["offsets"])
-    weights = [
-        f"{label}: {math.exp(min(offset - lowest, 700)):.3g}"
-        for label, offset in zip(summary["classes"], written["offsets"], strict=True)
-    ]
-    shown = ", ".join(weights if len(weights) <= 12 else [*weights[:12], "..."])
-    return f"predict the class with the highest probability times weight ({shown})"
+    offsets = written["offsets"]
+    if scales := written.get("scales"):
+        how = "whose probability is furthest above its threshold, weighted for rarity"
+        numbers = [-offset / scale for offset, scale in zip(offsets, scales, strict=True)]
+    else:
+        how = "with the highest probability times weight"
+        numbers = [math.exp(min(offset - min(offsets), 700)) for offset in offsets]
+    each = [f"{label}: {n:.3g}" for label, n in zip(summary["classes"], numbers, strict=True)]
+    return (
+        f"predict the class {how} ({', '.join(each if len(each) <= 12 else [*each[:12], '...'])})"
+    )
 
 
 def members(summary: dict[str, Any]) -> str:

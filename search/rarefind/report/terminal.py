@@ -57,7 +57,7 @@ def print_summary(
     for label, fact in facts_about(summary).items():
         console.print(Text.assemble((f"{label:<11}", "bold"), plain(fact)), soft_wrap=True)
     for note in [*(summary["warnings"] if with_data_notes else []), *summary["notes"]]:
-        console.print(plain(f"Note: {note}", "yellow"))
+        console.print(plain(f"Note: {note}", "yellow"), soft_wrap=True)
 
 
 def facts_about(summary: dict[str, Any]) -> dict[str, str]:
@@ -123,7 +123,7 @@ def print_inspection(found: dict[str, Any]) -> None:
         )
     console.print(classes, "", columns, sep="\n")
     for warning in found["warnings"]:
-        console.print(plain(f"Note: {warning}", "yellow"))
+        console.print(plain(f"Note: {warning}", "yellow"), soft_wrap=True)
 
 
 def print_comparison(comparison: dict[str, Any]) -> None:
@@ -151,7 +151,7 @@ def print_comparison(comparison: dict[str, Any]) -> None:
         console.print(table, end="\n")
         console.print()
     for note in comparison["notes"]:
-        console.print(plain(f"Note: {note}", "yellow"))
+        console.print(plain(f"Note: {note}", "yellow"), soft_wrap=True)
     console.print(plain(f"Report: {short_path(comparison['report'])}"), soft_wrap=True)
     if problem := (comparison["mlflow"] or {}).get("error"):
         console.print(plain(f"MLflow: not updated ({problem})"))

@@ -1,0 +1,35 @@
+"""Send a fold to the worker that already has its stages in its cache."""
+
+from collections import OrderedDict
+from collections.abc import Iterable
+from typing import Any
+
+from rarefind.engine.running_trial import RunningTrial
+from rarefind.evaluation.fold import FoldTask
+from rarefind.evaluation.training_rows import training_key
+
+_MOST_REMEMBERED = 2000
+
+
+class Affinity:
+    def __init__(self) -> None:
+        self._homes: OrderedDict[object, object] = OrderedDict()
+
+    def take(
+        self, worker: object, offered: Iterable[tuple[RunningTrial, Any]]
+    ) -> tuple[RunningTrial, Any]:
+        """The first task that is at no other worker's home or, failing that, the first of all."""
+        first = None
+        for trial, task in offered:
+            first = first or (trial, task)
+            if not isinstance(task, FoldTask):
+                break
+            if self._homes.setdefault(training_key(task.params, task.fold), worker) is worker:
+                break
+        else:
+            assert first is not None
+            trial, task = first
+        if len(self._homes) > _MOST_REMEMBERED:
+            self._homes.popitem(last=False)
+        trial.ready[:] = [other for other in trial.ready if other is not task]
+        return trial, task
