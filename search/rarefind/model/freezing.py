@@ -9,7 +9,9 @@ from rarefind.arrays import Array
 from rarefind.model.predictors import (
     Boosted,
     Foreign,
+    Gaussians,
     Kernel,
+    Layers,
     Linear,
     Neighbours,
     Pairs,
@@ -29,15 +31,27 @@ def _linear(fitted: Any, X: Array, y: Array) -> Predictor:
     return Linear(fitted.coef_.T, fitted.intercept_)
 
 
+def _discriminant(fitted: Any, X: Array, y: Array) -> Predictor:
+    if hasattr(fitted, "coef_"):
+        return _linear(fitted, X, y)
+    return Gaussians(fitted.means_, fitted.whiteners_, fitted.offsets_)
+
+
+def _perceptron(fitted: Any, X: Array, y: Array) -> Predictor:
+    if fitted.activation != "relu":
+        return Foreign(fitted)
+    return Layers(
+        *([part.astype(float) for part in kind] for kind in (fitted.coefs_, fitted.intercepts_))
+    )
+
+
 def _boosted(fitted: Any, X: Array, y: Array) -> Predictor:
     return Boosted(np.frombuffer(fitted.booster_.save_raw("ubj"), np.uint8))
 
 
-def _kernel_logistic(fitted: Any, X: Array, y: Array) -> Predictor:
-    basis, linear = fitted.map_, fitted.linear_
-    coefficients = basis.normalization_.T @ linear.coef_.T
-    kernel = {"metric": "rbf", "gamma": basis.gamma}
-    return Kernel(basis.components_, coefficients, linear.intercept_, kernel)
+def _on_landmarks(fitted: Any, X: Array, y: Array) -> Predictor:
+    kernel = {"metric": "rbf", "gamma": fitted.gamma_}
+    return Kernel(fitted.landmarks_, fitted.coef_, fitted.intercept_, kernel)
 
 
 def _svm(fitted: Any, X: Array, y: Array) -> Predictor:
@@ -135,8 +149,11 @@ _CONVERTERS: dict[str, Callable[[Any, Array, Array], Predictor]] = {
     "sklearn.HistGradientBoostingClassifier": _histogram_boosting,
     "sklearn.GradientBoostingClassifier": _classic_boosting,
     "sklearn.KNeighborsClassifier": _neighbours,
+    "sklearn.MLPClassifier": _perceptron,
+    "rarefind.Discriminant": _discriminant,
     "rarefind.XGBoost": _boosted,
-    "rarefind.KernelLogistic": _kernel_logistic,
+    "rarefind.KernelLogistic": _on_landmarks,
+    "rarefind.KernelRidge": _on_landmarks,
     "rarefind.SVM": _svm,
     "rarefind.BoostedOneVsOneClassifier": _pairs,
 }

@@ -26,6 +26,7 @@ class Snapshot:
     target: float
     best: Trial | None
     end: float
+    detail: str = ""  # How far `doing` has got.
 
     @property
     def done(self) -> int:
@@ -34,7 +35,7 @@ class Snapshot:
     def described(self, metric: str = "") -> str:
         total = f"/{self.target:.0f}" if math.isfinite(self.target) else ""
         failed = f" ({self.states['failed']} failed)" if self.states.get("failed") else ""
-        text = f"{self.doing} | {self.done}{total} trials{failed}"
+        text = f"{self.doing}{self.detail} | {self.done}{total} trials{failed}"
         if (best := self.best) and best.value is not None:
             outside = ", outside the limits" if best.shortfall else ""
             text += f" | best {metric}{sentences.number(best.value)} ({best.title}{outside})"
@@ -83,6 +84,17 @@ class LiveView:
         return Group(self._spinner, *(plain(f"  {line}", "dim") for line in rest))
 
 
+class StatusLine(LiveView):
+    _text = "reading"
+
+    def update(self, text: str) -> None:
+        self._text = text
+        self.log_if_due()
+
+    def lines(self) -> list[str]:
+        return [self._text]
+
+
 class Progress(LiveView):
     def __init__(self, folder: StudyFolder, *, visible: bool) -> None:
         super().__init__(visible=visible)
@@ -92,7 +104,7 @@ class Progress(LiveView):
         self._phase = time.monotonic(), 0  # When it began, and the trials by then.
         self.say(f"{manifest['name']}: {sentences.data_overview(manifest['data'])}")
         for note in manifest["warnings"]:
-            self._console.print(plain(f"Note: {note}", "yellow"))
+            self.say(f"Note: {note}", "yellow")
         self.say(f"Study: {short_path(folder.path)}")
 
     def update(self, snapshot: Snapshot) -> None:

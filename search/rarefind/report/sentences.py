@@ -134,13 +134,17 @@ def rule(summary: dict[str, Any]) -> str:
     if "costs" in written:
         shifted = ", shifted to meet the limits" if any(written["offsets"]) else ""
         return f"predict the class with the lowest expected cost{shifted}"
-    lowest = min(written["offsets"])
-    weights = [
-        f"{label}: {math.exp(min(offset - lowest, 700)):.3g}"
-        for label, offset in zip(summary["classes"], written["offsets"], strict=True)
-    ]
-    shown = ", ".join(weights if len(weights) <= 12 else [*weights[:12], "..."])
-    return f"predict the class with the highest probability times weight ({shown})"
+    offsets = written["offsets"]
+    if scales := written.get("scales"):
+        how = "whose probability is furthest above its threshold, weighted for rarity"
+        numbers = [-offset / scale for offset, scale in zip(offsets, scales, strict=True)]
+    else:
+        how = "with the highest probability times weight"
+        numbers = [math.exp(min(offset - min(offsets), 700)) for offset in offsets]
+    each = [f"{label}: {n:.3g}" for label, n in zip(summary["classes"], numbers, strict=True)]
+    return (
+        f"predict the class {how} ({', '.join(each if len(each) <= 12 else [*each[:12], '...'])})"
+    )
 
 
 def members(summary: dict[str, Any]) -> str:
@@ -151,6 +155,12 @@ def members(summary: dict[str, Any]) -> str:
     return f"an ensemble of {len(parts)} trials ({shares})"
 
 
+def images(summary: dict[str, Any]) -> str:
+    found = summary["images"]
+    origin = f"{found['extracted']:,} of {found['images']:,} images went through a network"
+    return f"{'; '.join(found['used'])} ({origin if found['extracted'] else 'all from the cache'})"
+
+
 def trial_counts(trials: dict[str, int]) -> str:
     return ", ".join(f"{count:,} {state}" for state, count in trials.items() if count) or "none yet"
 
@@ -159,8 +169,14 @@ def data_overview(data: dict[str, Any]) -> str:
     sizes = sorted(data["classes"].items(), key=lambda item: -item[1])
     shown = [f"{label}: {rows:,}" for label, rows in sizes]
     shown = shown if len(shown) <= 10 else [*shown[:3], "...", *shown[-3:]]
-    size = f"{data['rows']:,} rows, {plural(data['features'], 'feature')}"
-    return f"{size}, {len(sizes)} classes ({', '.join(shown)})"
+    return f"{data_size(data)}, {len(sizes)} classes ({', '.join(shown)})"
+
+
+def data_size(data: dict[str, Any]) -> str:
+    if data.get("images") and not data["features"]:
+        return plural(data["images"], "image")
+    pictured = " and an image" if data.get("images") else ""
+    return f"{data['rows']:,} rows, {plural(data['features'], 'feature')}{pictured}"
 
 
 def settings(point: dict[str, Any]) -> str:
