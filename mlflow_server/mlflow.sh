@@ -22,6 +22,9 @@ MLFLOW_FLASK_SERVER_SECRET_KEY=$("$python" -c 'import secrets; print(secrets.tok
 export MLFLOW_FLASK_SERVER_SECRET_KEY MLFLOW_AUTH_CONFIG_PATH=$folder/auth.ini
 export MLFLOW_DISABLE_TELEMETRY=true DO_NOT_TRACK=1 MLFLOW_MODEL_CATALOG_URI=
 export MLFLOW_SERVER_ENABLE_JOB_EXECUTION=false
+# MLflow's Assistant would run commands on this host for any member who comes through an SSH
+# tunnel. It is held to a Docker sandbox, and the server gets no Docker.
+export MLFLOW_ENABLE_ASSISTANT_SANDBOX=true DOCKER_HOST=disabled://
 
 cd "$folder"
 exec "$python" -m mlflow server --app-name basic-auth --host "$host" --port "$port" \

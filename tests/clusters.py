@@ -107,9 +107,8 @@ PreemptType=preempt/partition_prio
 PreemptMode=REQUEUE
 SchedulerParameters=sched_interval=1,batch_sched_delay=0
 ReturnToService=2
-NodeName=DEFAULT NodeHostname={host} NodeAddr=127.0.0.1 CPUs=2 RealMemory=8000
-NodeName=n1 Port={ports[1]}
-NodeName=n2 Port={ports[2]}
+NodeName=n1 NodeHostname={host} NodeAddr=127.0.0.1 CPUs=2 RealMemory=8000 Port={ports[1]}
+NodeName=n2 NodeHostname={host} NodeAddr=127.0.0.1 CPUs=2 RealMemory=8000 Port={ports[2]}
 PartitionName=usual Nodes=n1,n2 Default=YES PriorityTier=1 DefMemPerCPU=100
 PartitionName=urgent Nodes=n1,n2 PriorityTier=2 DefMemPerCPU=100
 """
@@ -133,5 +132,5 @@ def private_slurm():
         stack.callback(wait_until, lambda: not subprocess.check_output(["squeue", "-h"], env=env))
         stack.callback(subprocess.run, ["scancel", "--user=root"], env=env)
         idle = ["sinfo", "-h", "-t", "idle", "-p", "usual", "-o", "%D"]
-        wait_until(lambda: subprocess.run(idle, env=env, capture_output=True).stdout == b"2\n")
+        wait_until(lambda: subprocess.run(idle, env=env, capture_output=True).stdout == b"2\n", 20)
         yield variables

@@ -34,6 +34,7 @@ from helpers import (
     wait_until,
 )
 from rarefind import InputError, offline
+from rarefind.cli.main import main
 from rarefind_launchers.attempt import _covered
 from rarefind_launchers.launching import launch
 
@@ -82,6 +83,19 @@ def project(folder="project", **settings):
     return Path(folder, "study.yaml")
 
 
+@pytest.fixture
+def command(capfd):
+    """`rarefind launch` in this process, which has loaded the libraries that checking needs."""
+
+    def run(*arguments, env, status=0):
+        with offline.environment(env):
+            assert main(["launch", *map(str, arguments), "--json"]) == status
+        out, err = capfd.readouterr()
+        return err if status else json.loads(out)
+
+    return run
+
+
 def directives(job):
     lines = Path(job["job_file"]).read_text().splitlines()
     pairs = (line.split(" ", 1)[1].partition("=") for line in lines if line.startswith("#SBATCH"))
@@ -92,13 +106,13 @@ def documents(job):
     return list(YAML(typ="safe").load_all(Path(job["job_file"]).read_text()))
 
 
-def test_a_slurm_job_saves_when_warned_and_a_requeue_resumes_with_the_time_left(tmp_path):
+def test_a_slurm_job_saves_when_warned_and_a_requeue_resumes_with_the_time_left(command, tmp_path):
     study = project(ODD, time="1h")
     stand_in("sbatch", 'echo "$@" >submitted; echo "Submitted batch job 41"')
     stand_in("scontrol", 'echo "$@" >>"$TEST_MARK/scontrol"')
     env = marked(PATH=stand_in("srun", SRUN), SLURM_JOB_ID="41", **offline.RAY_ON_LOOPBACK)
-    flags = ("--nodes", 2, "--cpus", 1, "--study", f"runs/{ODD}", "--submit", "--json")
-    job = cli("launch", "slurm", study, *flags, env=env)
+    flags = ("--nodes", 2, "--cpus", 1, "--study", f"runs/{ODD}", "--submit")
+    job = command("slurm", study, *flags, env=env)
     assert (job["job_id"], Path("submitted").read_text().strip()) == ("41", job["job_file"])
     assert job["study"] == str(tmp_path / "runs" / ODD)
 
@@ -257,7 +271,7 @@ def cluster():
             yield SimpleNamespace(url=url, gcs=f"127.0.0.1:{gcs}", home=Path(home), env=shared)
 
 
-def test_a_ray_job_gets_its_code_and_data_and_nothing_private(cluster):
+def test_a_ray_job_gets_its_code_and_data_and_nothing_private(cluster, command):
     study = project(ODD, tracking_uri="none")
     Path(ODD, "extra").mkdir()
     private = [".env", "mlflow.db", "extra/.env", "extra/prod.env", "extra/a.sqlite3", "other.py"]
@@ -267,7 +281,7 @@ def test_a_ray_job_gets_its_code_and_data_and_nothing_private(cluster):
     Path(".gitignore").write_text("*.parquet\n")
     flags = ("--address", cluster.url, "--include", f"{ODD}/extra", "--study", "runs/a b")
 
-    job = cli("launch", "ray-job", study, *flags, "--submit", "--json", env=cluster.env)
+    job = command("ray-job", study, *flags, "--submit", env=cluster.env)
 
     assert job["study"].endswith(f":{cluster.home}/runs/a b")
     summary = rarefind.status(cluster.home / "runs/a b").summary
@@ -283,9 +297,9 @@ def test_a_ray_job_gets_its_code_and_data_and_nothing_private(cluster):
     assert not [*Path().rglob("pwned"), *cluster.home.rglob("pwned")]
 
 
-def test_a_ray_job_names_why_the_cluster_did_not_take_it(cluster):
+def test_a_ray_job_names_why_the_cluster_did_not_take_it(cluster, command):
     flags = ("--address", cluster.url, "--submit")
-    said = cli("launch", "ray-job", project(), *flags, env={"RAY_AUTH_TOKEN": "wrong"}, status=2)
+    said = command("ray-job", project(), *flags, env={"RAY_AUTH_TOKEN": "wrong"}, status=2)
     assert "did not take the job" in said
     assert "token" in said
 
@@ -392,7 +406,8 @@ def test_a_bad_job_is_refused_before_anything_is_written(kind, settings, options
 
 
 def test_data_that_only_the_cluster_has_is_named_and_left_there():
-    job = launch("ray-job", project(data="/lustre/rows.parquet"))
+    job = launch("ray-job", project(data="/lustre/rows.parquet", study="runs/a"))
+    assert job["study"] == "~/runs/a"
     assert [note.split()[0] for note in job["notes"]] == ["/lustre/rows.parquet"] * 2
     assert "rows.parquet" not in Path(job["job_file"]).read_text()
 

@@ -116,5 +116,6 @@ def test_compose_needs_passwords_and_publishes_one_port_on_loopback():
 
 
 def test_the_server_turns_off_the_same_outside_calls_as_the_client():
-    wanted = {f"{k}={v}" for k, v in offline.NO_TELEMETRY.items() if not k.startswith("RAY")}
+    variables = offline.NO_TELEMETRY | offline.NO_DOCKER
+    wanted = {f"{name}={value}" for name, value in variables.items() if not name.startswith("RAY")}
     assert wanted <= set((SERVER / "mlflow.sh").read_text().split())

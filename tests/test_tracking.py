@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 import urllib.request
+from importlib import metadata
 from pathlib import Path
 
 import pandas as pd
@@ -13,6 +14,9 @@ from mlflow.models import Model
 
 import rarefind
 from helpers import CHEAP, answers, free_port, imbalanced, mlflow_runs, start, stop, wait_until
+from rarefind.record.folder import StudyFolder
+from rarefind.tracking.logged_model import log_model, register
+from rarefind.tracking.store import open_store
 
 ODD_NAMES = ("<b>x</b>", "=1+1", "a/b (c)")
 MIXED = {
@@ -90,11 +94,21 @@ def test_a_search_survives_a_dead_server_and_keeps_its_password_to_itself(search
 
 def test_mlflow_serves_the_model_and_follows_a_new_operating_point(search, frame):
     space = CHEAP | {"learners": ["xgboost", "extra_trees"]}
-    first = search(frame, space=space, trials=3, tracking_uri=None)
+    first = search(frame, space=space, trials=3, tracking_uri=None, registered_model="it's")
     result = rarefind.decide("study", min_recall=0.8)
     parent, children = mlflow_runs(result.summary)
     assert result.mlflow["model_uri"] != first.mlflow["model_uri"]
     assert (len(children), parent.data.metrics["threshold"]) == (3, result["model"]["threshold"])
+    assert [each.mlflow["registered_model"] for each in (first, result)] == [
+        "models:/it's/1",
+        "models:/it's/2",
+    ]
+    store = open_store(result.mlflow["tracking_uri"])
+    again = (parent.info.run_id, result.mlflow["model_id"], result["model"]["revision"])
+    assert register(store, "it's", *again) == "2"
+    assert store.client.get_model_version_download_uri("it's", "2").endswith(
+        result.mlflow["model_uri"]
+    )
     signature = Model.load(result.mlflow["model_uri"]).signature
     assert signature.inputs.input_names() == ["a", "b", "count", "colour"]
     assert signature.outputs.input_names() == ["prediction", "proba_fraud", "proba_ok"]
@@ -125,3 +139,20 @@ def test_mlflow_serves_the_model_and_follows_a_new_operating_point(search, frame
     finally:
         stop(server)
     pd.testing.assert_frame_equal(served, result.model.predict_frame(rows))
+
+
+@pytest.mark.filterwarnings("ignore:.*input example")
+def test_a_model_of_images_logs_its_libraries_and_its_path_column(search, frame, tmp_path):
+    search(frame, trials=1)
+    result = (folder := StudyFolder("study")).result()
+    result["interface"] |= {"image_column": "a", "requirements": ["scipy", "numpy", "absent"]}
+    result["interface"]["outputs"].append("path")
+    store = open_store(f"sqlite:///{tmp_path}/mlflow.db")
+    run = store.client.create_run("0").info.run_id
+
+    logged = Path(log_model(store, "0", run, folder, result)["model_uri"])
+
+    outputs = Model.load(logged).signature.outputs
+    assert [kind.name for kind in outputs.input_types()] == ["string", "double", "double", "string"]
+    requirements = (logged / "requirements.txt").read_text().split()
+    assert requirements[-2:] == [f"scipy=={metadata.version('scipy')}", "absent"]

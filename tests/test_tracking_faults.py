@@ -1,11 +1,15 @@
 """MLflow fails, studies race and folders move. Each trial still ends as exactly one run."""
 
+import gzip
 import json
 import shutil
+import sqlite3
 import tempfile
+from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
 
+import mlflow
 import psutil
 import pytest
 from mlflow import MlflowClient
@@ -23,8 +27,10 @@ from helpers import (
     wait_until,
     write_space,
 )
+from rarefind import offline
 from rarefind.record.folder import StudyFolder
-from rarefind.tracking.location import chosen_uri, without_password
+from rarefind.tracking import ui
+from rarefind.tracking.location import chosen_uri, embedded_store, without_password
 from rarefind.tracking.store import open_store
 from rarefind.tracking.tracker import Tracker
 
@@ -45,7 +51,8 @@ RUN = ("run", "data.csv", "--target", "label", "--folds", 2, "--workers", 0, "--
 def server():
     port = free_port()
     with tempfile.TemporaryDirectory() as folder:
-        uri = open_store(f"sqlite:///{folder}/mlflow.db").uri
+        with offline.environment({"RAREFIND_CACHE": folder}):
+            uri = open_store(f"sqlite:///{folder}/mlflow.db").uri
         command = python("-m", "rarefind", "ui", "--tracking-uri", uri, "--port", port)
         with running(*command, cwd=folder):
             wait_until(lambda: answers(f"http://127.0.0.1:{port}/health"))
@@ -67,57 +74,66 @@ def logged_trials(port, study="study"):
     return [run for run in mlflow_runs(with_ids)[1] if run.info.status != "RUNNING"]
 
 
-@pytest.mark.parametrize(
-    ("at_first", "later"), [("down", "up"), ("up", "down"), ("up", "silent"), ("silent", "silent")]
-)
-def test_a_search_outlives_its_server_and_no_gap_remains(at_first, later, server, csv):
+def synced(tracker, study):
+    """What `sync` does, on a follower that has already started."""
+    with tracker.following(StudyFolder(study)):
+        pass
+    return rarefind.status(study).summary
+
+
+def finished(driver):
+    Path("go").touch()
+    summary = json.loads(driver.communicate(timeout=120)[0])
+    assert (driver.returncode, summary["trials"]["complete"]) == (0, 4)
+    return summary
+
+
+def test_a_server_is_down_at_the_start_returns_and_falls_silent(server, csv):
     with Relay(server) as relay:
-        relay.state = at_first
+        relay.state = "down"
         driver = gated_run("--study", "study", "--tracking-uri", relay.url)
-        wait_until(lambda: finished_trials("study") == 2)
-        if at_first == "up":
-            wait_until(lambda: len(logged_trials(server)) == 2)
-        if at_first == "down":
-            wait_until(lambda: relay.refused)
-        relay.state = later
-        Path("go").touch()
-        summary = json.loads(driver.communicate(timeout=90)[0])
+        wait_until(lambda: relay.refused and finished_trials("study") == 2)
+        relay.state = "up"
+        wait_until(lambda: len(logged_trials(server)) == 2)
+        relay.state = "silent"
 
-        assert (driver.returncode, summary["trials"]["complete"]) == (0, 4)
+        # Not the client's own time-out, which is longer.
+        assert finished(driver)["mlflow"]["error"] == "it stopped answering"
         assert marked_processes() == []
-        if later == "silent":  # And not the client's own, longer, time-out.
-            assert summary["mlflow"]["error"] == "it stopped answering"
-        if later != "up":
-            assert summary["mlflow"]["model_uri"] is None
-            relay.state = "up"
-            summary = rarefind.sync("study").summary
-        assert assert_one_run_per_trial(summary).info.status == "FINISHED"
-        assert summary["mlflow"]["model_uri"].startswith("models:/")
+        relay.state = "up"
+        assert assert_one_run_per_trial(rarefind.sync("study").summary).info.status == "FINISHED"
 
 
-def test_a_server_that_fails_during_the_upload_and_repeats_calls_is_mended(server, search, frame):
+def test_a_server_goes_down_in_the_middle_and_again_during_the_last_upload(server, csv):
     with Relay(server) as relay:
-        relay.fails_at = b"PUT /api/2.0/mlflow-artifacts"
-        result = search(frame, trials=2, tracking_uri=relay.url, experiment="late")
-        assert "error" in result.mlflow
+        driver = gated_run("--study", "study", "--tracking-uri", relay.url, "--experiment", "late")
+        wait_until(lambda: len(logged_trials(server)) == 2)
+        relay.state = "down"
+        summary = finished(driver)
+        assert "Connection aborted" in summary["mlflow"]["error"]
+
         # A stalled server may yet carry out a call that timed out and was then made again.
-        client, (parent, children) = MlflowClient(relay.url), mlflow_runs(result.summary)
+        relay.state, relay.fails_at = "up", b"PUT /api/2.0/mlflow-artifacts"
+        client, (parent, children) = MlflowClient(relay.url), mlflow_runs(summary)
+        assert (parent.info.status, len(children)) == ("RUNNING", 2)
         for run in (parent, children[0]):
             client.create_run(run.info.experiment_id, run.info.start_time, run.data.tags)
-        relay.fails_at = None
-
-        summary = rarefind.sync("study").summary
+        with Tracker(relay.url, Path()) as tracker:
+            assert "error" in synced(tracker, "study")["mlflow"]
+            relay.fails_at = None
+            summary = synced(tracker, "study")
 
         assert assert_one_run_per_trial(summary).info.run_id == parent.info.run_id
-        assert len(client.search_runs([parent.info.experiment_id])) == 3
+        assert len(client.search_runs([parent.info.experiment_id])) == 5
         models = client.search_logged_models([parent.info.experiment_id])
-        assert [model.status for model in models] == ["READY"]
+        assert [(model.status, model.model_uri) for model in models] == [
+            ("READY", summary["mlflow"]["model_uri"])
+        ]
 
 
 def test_two_studies_start_at_once_on_a_new_store(csv):
-    Path("go").touch()
     drivers = [gated_run("--study", name, "--registered-model", "both") for name in "ab"]
-    first, second = (json.loads(driver.communicate(timeout=120)[0]) for driver in drivers)
+    first, second = map(finished, drivers)
     assert first["mlflow"]["experiment_id"] == second["mlflow"]["experiment_id"]
     assert assert_one_run_per_trial(first).info != assert_one_run_per_trial(second).info
     assert {summary["mlflow"]["registered_model"] for summary in (first, second)} == {
@@ -127,32 +143,48 @@ def test_two_studies_start_at_once_on_a_new_store(csv):
 
 
 def test_a_moved_store_and_copies_of_a_study_each_keep_their_own_runs(search, frame, tmp_path):
-    before = search(frame, trials=2, study="here/study", tracking_uri=None).mlflow
+    def extend(study, trials):
+        rarefind.resume(study, trials=trials, progress=False)
+
+    search(frame, trials=2, study="here/study")
+    before = rarefind.sync("here/study").mlflow
     Path("here").rename("there")
     shutil.copytree("there/study", "there/copy")
-    rarefind.resume("there/copy", trials=3, tracking_uri="none", progress=False)
 
     with Tracker(None, tmp_path / "there") as tracker:
-        for name in ("study", "copy"):
-            with tracker.following(StudyFolder(f"there/{name}")):
-                pass
-        moved, copied = (rarefind.status(f"there/{name}").summary for name in ("study", "copy"))
+        moved = synced(tracker, "there/study")
         parent = assert_one_run_per_trial(moved)
-        assert parent.info.run_id == before["run_id"] != copied["mlflow"]["run_id"]
+        assert parent.info.run_id == before["run_id"]
         assert parent.data.tags["rarefind.folder"] == str(tmp_path / "there/study")
         assert parent.data.tags["rarefind.model"] == moved["mlflow"]["model_uri"]
         assert Model.load(moved["mlflow"]["model_uri"]).run_id == before["run_id"]
         assert not Path("here").exists()
-        assert_one_run_per_trial(copied)
+
+        extend("there/copy", 3)
+        copy = assert_one_run_per_trial(synced(tracker, "there/copy"))
+        assert copy.info.run_id != before["run_id"]
 
         # Where the other copy cannot be seen, its trials still tell the two apart.
         shutil.rmtree("there/copy")
-        rarefind.resume("there/study", trials=4, tracking_uri="none", progress=False)
+        extend("there/study", 4)
         Path("there/study").rename("there/copy")
-        with tracker.following(StudyFolder("there/copy")):
-            pass
-    last = assert_one_run_per_trial(rarefind.status("there/copy").summary)
-    assert last.info.run_id == before["run_id"]
+        last = assert_one_run_per_trial(synced(tracker, "there/copy"))
+        assert last.info.run_id == before["run_id"]
+
+
+def test_a_store_from_the_cache_is_a_migrated_one_and_a_damaged_cache_is_made_again(tmp_path):
+    def new_store(name):
+        store = open_store(f"sqlite:///{tmp_path}/{name}/mlflow.db")
+        default = store.client.get_experiment("0").artifact_location
+        assert default == (tmp_path / name / "artifacts/0").as_uri()
+        with closing(sqlite3.connect(store.file)) as database:
+            return [line.replace(default, "") for line in database.iterdump()]
+
+    (cached := tmp_path / f"cache/mlflow/empty-{mlflow.__version__}.db.gz").parent.mkdir(
+        parents=True
+    )
+    cached.write_bytes(gzip.compress(b"cut short")[:-4])
+    assert new_store("migrated") == new_store("cached")  # Down to the time of creation.
 
 
 @pytest.fixture
@@ -163,16 +195,20 @@ def nfs(tmp_path, monkeypatch):
     return tmp_path / "nfs"
 
 
-def test_a_study_on_a_network_file_system_has_its_own_store_and_keeps_it(nfs, search, frame):
+def test_a_study_on_a_network_file_system_has_its_own_store_and_keeps_it(
+    nfs, search, frame, monkeypatch
+):
     result = search(frame, trials=2, study="nfs/study", tracking_uri=None)
     assert result.mlflow["tracking_uri"] == f"sqlite:///{nfs}/study/rarefind-mlflow/mlflow.db"
     assert [entry.name for entry in nfs.iterdir()] == ["study"]
 
-    (nfs / "study").rename("home")
-    summary = rarefind.sync("home").summary
-    assert assert_one_run_per_trial(summary).info.run_id == result.mlflow["run_id"]
-    assert Path(summary["mlflow"]["model_uri"], "MLmodel").is_file()
-    assert not Path("rarefind-mlflow").exists()
+    (nfs / "study").rename(home := nfs.with_name("home"))
+    assert embedded_store(home, home.parent) == f"sqlite:///{home}/rarefind-mlflow/mlflow.db"
+    opened = []
+    monkeypatch.setattr(ui, "_serve", lambda uri, _: opened.append(uri))
+    ui.open_ui("home", None, free_port())
+    (model,) = MlflowClient(*opened).search_logged_models([result.mlflow["experiment_id"]])
+    assert model.artifact_location.startswith(home.as_uri())
 
 
 def test_a_job_is_refused_a_sqlite_store_on_a_network_file_system(nfs, monkeypatch):

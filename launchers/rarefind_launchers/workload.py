@@ -27,7 +27,7 @@ class Workload:
     options: JobOptions
     is_batch: bool
     studies: list[Settings]
-    folder: str  # Where `run` or `batch` would put it.
+    folder: str  # Of the study or batch. Each kind of job says what a relative one starts from.
     notes: list[str]
 
     @property
@@ -88,9 +88,10 @@ def read_workload(source: str, options: JobOptions, *, shares_files: bool) -> Wo
     notes = [f"{table} is not on this machine, so it was not checked." for table in absent]
     if os.environ.get("MLFLOW_TRACKING_URI") and not (shares_files or studies[0].tracking_uri):
         notes.append("MLFLOW_TRACKING_URI is not passed to the job. --tracking-uri is.")
-    return Workload(
-        file, options, is_batch, studies, options.study or studies[0].study or folder, notes
-    )
+    if own := studies[0].study:
+        as_written = not (shares_files or Path(own).is_absolute())
+        folder = os.path.relpath(own, file.parent) if as_written else own
+    return Workload(file, options, is_batch, studies, options.study or folder, notes)
 
 
 def tables_of(studies: list[Settings]) -> list[Path]:

@@ -14,6 +14,9 @@ NO_TELEMETRY = {
     "DO_NOT_TRACK": "1",
 }
 
+# A starting MLflow server asks the Docker engine for containers to remove.
+NO_DOCKER = {"DOCKER_HOST": "disabled://"}
+
 # Without this, Ray swaps 127.0.0.1 for a routable address and listens on every interface.
 RAY_ON_LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 

@@ -1,6 +1,7 @@
 """A process that copies studies into MLflow as they grow. It ends when the driver does."""
 
 import functools
+import gc
 import json
 import os
 import queue
@@ -66,6 +67,7 @@ class _Followed:
 def main() -> None:
     # A scheduler signals every process of a job, and this one still has the ending to write.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    gc.set_threshold(100_000)  # The default spends a quarter of MLflow's import on collecting.
     answers, sys.stdout = sys.stdout, sys.stderr  # MLflow prints links.
     requests: queue.SimpleQueue[dict[str, str] | None] = queue.SimpleQueue()
     followed: dict[str, _Followed] = {}

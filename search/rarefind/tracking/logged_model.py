@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 import mlflow.pyfunc
+import mlflow.utils.environment
 from mlflow.entities import LoggedModel, LoggedModelOutput
 from mlflow.exceptions import MlflowException
 from mlflow.models import Model, ModelSignature
@@ -24,6 +25,9 @@ _REQUIREMENTS = (
     *("mlflow", "numpy", "pandas", "pyarrow", "scikit-learn", "xgboost", "skops"),
     *("charset-normalizer", "lazy-loader", "ruamel.yaml"),
 )
+# The pins are read from what is installed. Checking them against it reads every package's list
+# of files, which is most of the time that saving takes.
+vars(mlflow.utils.environment)["warn_dependency_requirement_mismatches"] = lambda *_, **__: None
 
 
 def log_model(

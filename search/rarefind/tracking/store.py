@@ -1,11 +1,18 @@
 """Open an MLflow store, creating a SQLite one in a way that survives a crash and a race."""
 
+import gzip
+import sqlite3
+import zlib
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import FileLock
 from mlflow import MlflowClient
+from mlflow.version import VERSION
 
+from rarefind.files import replacing
+from rarefind.methods.feature_cache import cache_folder
 from rarefind.tracking.location import sqlite_file
 from rarefind.tracking.relocation import follow_a_move
 
@@ -42,15 +49,28 @@ def open_store(uri: str) -> Store:
 
 def _create(file: Path) -> None:
     """MLflow's migrations are not atomic, so they run on another file that is then renamed."""
-    from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
-
     file.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{file}.lock"):
         if not file.exists():
             for leftover in file.parent.glob(f"{file.name}.partial*"):
                 leftover.unlink()
-            partial = file.with_name(f"{file.name}.partial")
-            SqlAlchemyStore(
-                f"sqlite:///{partial}", (file.parent / "artifacts").as_uri()
-            ).engine.dispose()
+            _make_empty(partial := file.with_name(f"{file.name}.partial"))
+            with closing(sqlite3.connect(partial)) as database, database:
+                default = (file.parent / "artifacts" / "0").as_uri()
+                database.execute("UPDATE experiments SET artifact_location = ?", (default,))
             partial.replace(file)
+
+
+def _make_empty(file: Path) -> None:
+    """The migrations take a second, so their result is kept for each release of MLflow."""
+    from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+
+    cached = cache_folder().with_name("mlflow") / f"empty-{VERSION}.db.gz"
+    with suppress(OSError, EOFError, zlib.error):  # Gzip's checksum catches a damaged copy.
+        file.write_bytes(gzip.decompress(cached.read_bytes()))
+        return
+    SqlAlchemyStore(f"sqlite:///{file}", file.parent.as_uri()).engine.dispose()
+    with suppress(OSError):
+        cached.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(cached, durable=False) as copy:
+            copy.write(gzip.compress(file.read_bytes(), 1))

@@ -61,7 +61,7 @@ def _serve(uri: str, port: int) -> NoReturn:
     """Become the server, so that Ctrl-C stops it and leaves nothing behind."""
     # One worker and no job runner start in a third of the time and a sixth of the memory.
     variables = {"MLFLOW_BACKEND_STORE_URI": uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
-    variables["PYTHONWARNINGS"] = "ignore"
+    variables |= offline.NO_DOCKER | {"PYTHONWARNINGS": "ignore"}
     options = ["--host", "127.0.0.1", "--port", str(port), "--workers", "1"]
     quiet = ["--uvicorn-opts", "--log-level warning"]
     command = [sys.executable, "-P", "-m", "mlflow", "server", *options, *quiet]
