@@ -74,6 +74,8 @@ class Relay(socketserver.ThreadingTCPServer):
             while True:
                 for source in select.select([client, server], [], [])[0]:
                     if not (data := source.recv(65536)):
+                        while self.state == "silent" and client.recv(65536):
+                            pass  # The server's closing an idle connection would be an answer.
                         return
                     if self.state == "down" or (self.fails_at and data.startswith(self.fails_at)):
                         self.refused += 1

@@ -1,6 +1,5 @@
 import json
 import os
-import shutil
 import subprocess
 import sys
 import urllib.request
@@ -9,80 +8,13 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from mlflow import MlflowClient
 from mlflow.models import Model
 
 import rarefind
-from helpers import CHEAP, answers, free_port, imbalanced, mlflow_runs, start, stop, wait_until
+from helpers import CHEAP, answers, free_port, mlflow_runs, stop, wait_until
 from rarefind.record.folder import StudyFolder
 from rarefind.tracking.logged_model import log_model, register
 from rarefind.tracking.store import open_store
-
-ODD_NAMES = ("<b>x</b>", "=1+1", "a/b (c)")
-MIXED = {
-    "grid": True,
-    "resamplers": ["none", "smote"],
-    "learners": {"user_code:Moody": {"mood": ["fine", "raises"]}},
-}
-
-
-def comparable(run, client):
-    tags = {k: v for k, v in run.data.tags.items() if k != "mlflow.parentRunId"}
-    history = [(m.step, m.value) for m in client.get_metric_history(run.info.run_id, "fold_score")]
-    info = run.info
-    return (
-        info.run_name,
-        info.status,
-        info.start_time,
-        info.end_time,
-        run.data.params,
-        run.data.metrics,
-        tags,
-        sorted(history),
-    )
-
-
-def test_the_server_and_the_embedded_store_get_the_same_runs_and_gaps_are_filled(search, tmp_path):
-    frame = imbalanced(400, (0.7, 0.2, 0.1), ODD_NAMES).rename(columns={"a": "=a/b (c)"})
-    local = search(frame, space=MIXED, tracking_uri=None)
-    parent, children = mlflow_runs(local.summary)
-    embedded = MlflowClient(local.mlflow["tracking_uri"])
-    assert [run.info.status for run in children] == ["FINISHED", "FAILED"] * 2
-    assert children[0].data.metrics.keys() == children[2].data.metrics.keys()
-    assert (
-        children[2].data.metrics["rows_after._1_1"] > children[2].data.metrics["rows_before._1_1"]
-    )
-    assert "report.html" in [file.path for file in embedded.list_artifacts(parent.info.run_id)]
-    assert (
-        parent.inputs.dataset_inputs[0].dataset.digest == parent.data.tags["rarefind.fingerprint"]
-    )
-    assert set(json.loads(parent.data.params["study.classes"])) == set(ODD_NAMES)
-
-    url = f"http://127.0.0.1:{(port := free_port())}"
-    with pytest.raises(rarefind.SearchError, match="was not updated"):
-        rarefind.sync("study", tracking_uri=url)
-    Path("team").mkdir()
-    shutil.copy(tmp_path / "rarefind-mlflow/mlflow.db", "team/mlflow.db")
-    team = f"sqlite:///{tmp_path}/team/mlflow.db"
-    MlflowClient(team).delete_experiment(parent.info.experiment_id)
-    server = start(
-        "ui", "--tracking-uri", team, "--port", port, cwd="team", stdout=None, stderr=None
-    )
-    try:
-        wait_until(lambda: answers(f"{url}/health"))
-        remote, client = rarefind.sync("study", tracking_uri=url), MlflowClient(url)
-        _, copies = mlflow_runs(remote.summary)
-        client.update_run(
-            copies[0].info.run_id, "RUNNING"
-        )  # As a kill between two calls leaves it.
-        _, copies = mlflow_runs(rarefind.sync("study", tracking_uri=url).summary)
-        assert [comparable(run, client) for run in copies] == [
-            comparable(run, embedded) for run in children
-        ]
-        assert len(client.search_logged_models([remote.mlflow["experiment_id"]])) == 1
-        assert remote.mlflow["model_uri"].startswith("models:/")
-    finally:
-        stop(server)
 
 
 def test_a_search_survives_a_dead_server_and_keeps_its_password_to_itself(search, frame):
@@ -126,7 +58,10 @@ def test_mlflow_serves_the_model_and_follows_a_new_operating_point(search, frame
         str(port),
     ]
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    server = subprocess.Popen(command, env=os.environ | {"PATH": path})
+    Path("temp").mkdir()
+    server = subprocess.Popen(
+        command, env=os.environ | {"PATH": path, "TMPDIR": str(Path("temp").absolute())}
+    )
     try:
         wait_until(lambda: answers(f"http://127.0.0.1:{port}/ping"))
         body = f'{{"dataframe_records": {rows.to_json(orient="records", double_precision=15)}}}'
@@ -138,6 +73,7 @@ def test_mlflow_serves_the_model_and_follows_a_new_operating_point(search, frame
         served = pd.DataFrame(json.load(urllib.request.urlopen(request))["predictions"])
     finally:
         stop(server)
+    assert list(Path("temp").glob("rarefind-code-*/rarefind/model/storage.py"))  # Its own code.
     pd.testing.assert_frame_equal(served, result.model.predict_frame(rows))
 
 

@@ -1,10 +1,11 @@
-"""MLflow fails, studies race and folders move. Each trial still ends as exactly one run."""
+"""A server that may fail, studies that race, folders that move: each trial ends as one run."""
 
 import gzip
 import json
 import shutil
 import sqlite3
 import tempfile
+import time
 from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
@@ -21,6 +22,7 @@ from helpers import (
     answers,
     finished_trials,
     free_port,
+    imbalanced,
     marked_processes,
     mlflow_runs,
     start,
@@ -28,9 +30,11 @@ from helpers import (
     write_space,
 )
 from rarefind import offline
+from rarefind.files import read_json
 from rarefind.record.folder import StudyFolder
 from rarefind.tracking import ui
-from rarefind.tracking.location import chosen_uri, embedded_store, without_password
+from rarefind.tracking.location import chosen_uri, embedded_store, store_in, without_password
+from rarefind.tracking.projection import Projection
 from rarefind.tracking.store import open_store
 from rarefind.tracking.tracker import Tracker
 
@@ -44,6 +48,12 @@ class Gated(LogisticRegression):
             time.sleep(0.02)
         return super().fit(X, y)
 """
+ODD_NAMES = ("<b>x</b>", "=1+1", "a/b (c)")
+MIXED = {
+    "grid": True,
+    "resamplers": ["none", "smote"],
+    "learners": {"user_code:Moody": {"mood": ["fine", "raises"]}},
+}
 RUN = ("run", "data.csv", "--target", "label", "--folds", 2, "--workers", 0, "--json")
 
 
@@ -66,12 +76,12 @@ def gated_run(*flags):
     return start(*RUN, "--space", write_space(space), *flags)
 
 
-def logged_trials(port, study="study"):
-    with_ids = rarefind.status(study).summary if finished_trials(study) else None
-    if not (with_ids and with_ids["mlflow"]["run_id"]):
+def logged_trials(port):
+    if not (ids := read_json(Path("study/mlflow.json"))):
         return []
-    with_ids["mlflow"]["tracking_uri"] = f"http://127.0.0.1:{port}"
-    return [run for run in mlflow_runs(with_ids)[1] if run.info.status != "RUNNING"]
+    time.sleep(0.2)  # Each look costs the server more than a trial does.
+    children = mlflow_runs({"mlflow": ids | {"tracking_uri": f"http://127.0.0.1:{port}"}})[1]
+    return [run for run in children if run.info.status != "RUNNING"]
 
 
 def synced(tracker, study):
@@ -86,6 +96,53 @@ def finished(driver):
     summary = json.loads(driver.communicate(timeout=120)[0])
     assert (driver.returncode, summary["trials"]["complete"]) == (0, 4)
     return summary
+
+
+def comparable(run, client):
+    tags = {k: v for k, v in run.data.tags.items() if k != "mlflow.parentRunId"}
+    history = [(m.step, m.value) for m in client.get_metric_history(run.info.run_id, "fold_score")]
+    info = run.info
+    return (
+        info.run_name,
+        info.status,
+        info.start_time,
+        info.end_time,
+        run.data.params,
+        run.data.metrics,
+        tags,
+        sorted(history),
+    )
+
+
+def test_the_server_and_the_embedded_store_get_the_same_runs_and_gaps_are_filled(server, search):
+    frame = imbalanced(400, (0.7, 0.2, 0.1), ODD_NAMES).rename(columns={"a": "=a/b (c)"})
+    local = search(frame, space=MIXED, tracking_uri=None, experiment="deleted")
+    parent, children = mlflow_runs(local.summary)
+    embedded = MlflowClient(local.mlflow["tracking_uri"])
+    assert [run.info.status for run in children] == ["FINISHED", "FAILED"] * 2
+    assert children[0].data.metrics.keys() == children[2].data.metrics.keys()
+    assert (
+        children[2].data.metrics["rows_after._1_1"] > children[2].data.metrics["rows_before._1_1"]
+    )
+    assert "report.html" in [file.path for file in embedded.list_artifacts(parent.info.run_id)]
+    assert (
+        parent.inputs.dataset_inputs[0].dataset.digest == parent.data.tags["rarefind.fingerprint"]
+    )
+    assert set(json.loads(parent.data.params["study.classes"])) == set(ODD_NAMES)
+
+    with pytest.raises(rarefind.SearchError, match="was not updated"):
+        rarefind.sync("study", tracking_uri=f"http://127.0.0.1:{free_port()}")
+    client = MlflowClient(url := f"http://127.0.0.1:{server}")
+    client.delete_experiment(client.create_experiment("deleted"))
+    remote = rarefind.sync("study", tracking_uri=url)
+    _, copies = mlflow_runs(remote.summary)
+    client.update_run(copies[0].info.run_id, "RUNNING")  # As a kill between two calls leaves it.
+    _, copies = mlflow_runs(rarefind.sync("study", tracking_uri=url).summary)
+    assert [comparable(run, client) for run in copies] == [
+        comparable(run, embedded) for run in children
+    ]
+    assert len(client.search_logged_models([remote.mlflow["experiment_id"]])) == 1
+    assert remote.mlflow["model_uri"].startswith("models:/")
 
 
 def test_a_server_is_down_at_the_start_returns_and_falls_silent(server, csv):
@@ -142,12 +199,15 @@ def test_two_studies_start_at_once_on_a_new_store(csv):
     }
 
 
+@pytest.mark.filterwarnings("ignore:.*input example")
 def test_a_moved_store_and_copies_of_a_study_each_keep_their_own_runs(search, frame, tmp_path):
     def extend(study, trials):
         rarefind.resume(study, trials=trials, progress=False)
 
     search(frame, trials=2, study="here/study")
-    before = rarefind.sync("here/study").mlflow
+    store, folder = open_store(store_in(Path("here"))), StudyFolder("here/study")
+    Projection(store, folder, folder).update(is_last=True)
+    before = rarefind.status("here/study").mlflow
     Path("here").rename("there")
     shutil.copytree("there/study", "there/copy")
 

@@ -1,11 +1,13 @@
 """Log the delivered model as an MLflow pyfunc that carries its own code."""
 
+import shutil
 import tempfile
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
+from zipfile import ZipFile
 
 import mlflow.pyfunc
 import mlflow.utils.environment
@@ -16,9 +18,11 @@ from mlflow.types.schema import AnyType, ColSpec, Schema
 
 import rarefind
 from rarefind.record.folder import StudyFolder
+from rarefind.tracking import pyfunc
 from rarefind.tracking.store import Store
 
 _REVISION_TAG = "rarefind.revision"
+_LOADER = "rarefind_loader"
 _LABEL_TYPES = {bool: "boolean", int: "long", float: "double"}
 # rarefind itself is on no package index, so the model holds a copy of its code instead.
 _REQUIREMENTS = (
@@ -47,9 +51,9 @@ def log_model(
         with tempfile.TemporaryDirectory() as scratch:
             mlflow.pyfunc.save_model(
                 path := str(Path(scratch, "model")),
-                loader_module="rarefind.tracking.pyfunc",
+                loader_module=_LOADER,
                 data_path=str(folder.model_file),
-                code_paths=[str(Path(rarefind.__file__).parent), *plugins],
+                code_paths=[*_own_code(Path(scratch)), *plugins],
                 mlflow_model=Model(run_id=run, model_id=logged.model_id),
                 signature=_signature(result["interface"]),
                 pip_requirements=_requirements(result["interface"]),
@@ -61,6 +65,16 @@ def log_model(
     place = urlsplit(logged.artifact_location)
     uri = url2pathname(place.path) if store.file and place.scheme == "file" else logged.model_uri
     return {"model_uri": uri, "model_id": logged.model_id}
+
+
+def _own_code(scratch: Path) -> list[str]:
+    """As one archive, since a server takes a request for each file."""
+    package = Path(rarefind.__file__).parent
+    with ZipFile(archive := scratch / pyfunc.ARCHIVE, "w", strict_timestamps=False) as code:
+        for file in sorted(package.rglob("*")):
+            if "__pycache__" not in file.parts:
+                code.write(file, file.relative_to(package.parent))
+    return [str(archive), shutil.copyfile(pyfunc.__file__, str(scratch / f"{_LOADER}.py"))]
 
 
 def register(store: Store, name: str, run: str, model_id: str, revision: str) -> str:
