@@ -7,6 +7,8 @@ from helpers import DATA, QUICK, imbalanced
 from rarefind import offline
 
 os.environ.update(offline.NO_TELEMETRY, HF_HUB_OFFLINE="1")
+# Tests run side by side, where OpenMP threads that spin while they wait are very slow.
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 os.environ.pop("MLFLOW_TRACKING_URI", None)
 
 

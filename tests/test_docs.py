@@ -1,11 +1,18 @@
 """The manual's Python and YAML examples run as written."""
 
+import os
 import re
+import runpy
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
-from helpers import imbalanced
+import rarefind
+from helpers import QUICK, imbalanced
+from pictures import BACKBONE
 from rarefind.config.batch import load_batch
 from rarefind.engine.planning import plan_study
 
@@ -24,10 +31,17 @@ def _tables():
         imbalanced(1600).rename(columns={"label": target}).to_csv(file, index=False)
 
 
+def stopped_study():
+    rarefind.search("fraud.csv", target="Class", study="runs/fraud", **QUICK)
+    Path("runs/fraud/result.json").unlink()
+
+
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if blocks(page, "python")], ids=lambda p: p.name
 )
 def test_python_examples(page, capsys):
+    if page.name == "resuming.md":
+        stopped_study()
     exec("\n".join(blocks(page, "python")), {})
     assert capsys.readouterr().out
 
@@ -59,3 +73,29 @@ def test_the_cost_example_has_the_stated_meaning():
 def test_links_lead_somewhere(page):
     links = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+@pytest.mark.skipif(not shutil.which("jq"), reason="the scripts need jq")
+def test_the_resuming_scripts():
+    stopped_study()
+    _, *scripts = blocks(ROOT / "docs/resuming.md", "sh")
+    env = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    scripts[-1] = scripts[-1].rstrip() + " --workers 0 --tracking-uri none"
+    said = subprocess.check_output(["bash", "-euc", "\n".join(scripts)], env=env, text=True)
+    assert "\nfinished\n" in said
+    extended, moved = (rarefind.status(f"{folder}/fraud") for folder in ("runs", "elsewhere"))
+    assert sum(extended.trials.values()) in (16, 26, 36)
+    assert (moved.state, moved.holdout) == ("finished", extended.holdout)
+    assert rarefind.status("runs/narrower").state == "finished"
+
+
+@pytest.mark.parametrize("name", ["fraud", "faults", "images", "custom"])
+def test_examples(name, weights):
+    shutil.copytree(ROOT / "examples", "examples", ignore=shutil.ignore_patterns("data"))
+    runpy.run_path("examples/make_data.py", run_name="__main__")
+    settings = {"trials": 3, "workers": 0, "tracking_uri": "none", "progress": False}
+    if name == "images":
+        settings |= {"backbone": BACKBONE, "weights": weights, "trials": 1}
+    result = rarefind.search(f"examples/{name}.yaml", **settings)
+    assert result.trials["complete"] == settings["trials"]
+    assert name == "images" or result.holdout["roc_auc"]["value"] > 0.8

@@ -1,16 +1,22 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 import xgboost
 from scipy.special import softmax
 from sklearn.datasets import make_classification
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
 from sklearn.ensemble import GradientBoostingClassifier
+from sklearn.kernel_approximation import Nystroem
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import LogisticRegression
 
 from rarefind.config.space import load_space
 from rarefind.evaluation.cache import StageCache
 from rarefind.evaluation.space_check import check_space
 from rarefind.evaluation.toolkit import Toolkit
+from rarefind.methods.boosting import XGBoost
 from rarefind.methods.catalog import LEARNERS, RESAMPLERS
 from rarefind.methods.outliers import inliers
 from rarefind.methods.preparation import fit_preparation
@@ -33,8 +39,9 @@ def fitted(name, classes, **params):
     return learner, freeze(learner, X[:300], y[:300]), X, y
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize("classes", [2, 4])
-@pytest.mark.parametrize("name", sorted(set(LEARNERS) - {"svm"}))
+@pytest.mark.parametrize("name", sorted(set(LEARNERS) - {"svm", "kernel_ridge", "discriminant"}))
 def test_a_frozen_learner_predicts_what_the_library_does(name, classes):
     learner, frozen, X, y = fitted(name, classes)
     if name == "xgboost":
@@ -42,7 +49,12 @@ def test_a_frozen_learner_predicts_what_the_library_does(name, classes):
             xgboost.XGBClassifier(random_state=0, n_jobs=1).fit(X[:300], y[:300]).predict_proba(X)
         )
     elif name == "kernel_logistic":
-        expected = learner.linear_.predict_proba(learner.map_.transform(X.astype(float)))
+        mapped = Nystroem(gamma=learner.gamma_, n_components=300).fit(X[:300]).transform(X)
+        expected = (
+            LogisticRegression(C=10, tol=1e-6, max_iter=999)
+            .fit(mapped[:300], y[:300])
+            .predict_proba(mapped)
+        )
     else:
         expected = learner.predict_proba(X)
 
@@ -50,6 +62,48 @@ def test_a_frozen_learner_predicts_what_the_library_does(name, classes):
     assert softmax(frozen.scores(X), axis=1) == pytest.approx(
         expected, abs=0.007
     )  # The vote floor.
+
+
+@pytest.mark.parametrize("landmarks", [300, 290])
+def test_kernel_ridge_equals_scikit_learns_on_each_class(landmarks):
+    learner, frozen, X, y = fitted("kernel_ridge", 4, n_components=landmarks)
+    targets = 8 * np.eye(4)[y[:300]]
+    peer = KernelRidge(alpha=0.3, kernel="rbf", gamma=learner.gamma_)
+    expected = peer.fit(X[:300], targets - targets.mean(axis=0)).predict(X) + targets.mean(axis=0)
+    assert np.abs(frozen.scores(X) - expected).mean() < (1e-3 if landmarks == 300 else 0.02)
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+@pytest.mark.parametrize("pooling", [1.0, 0.0])
+def test_the_discriminant_spans_linear_and_quadratic_analysis(classes, pooling):
+    _, frozen, X, y = fitted("discriminant", classes, pooling=pooling, shrinkage=0.1)
+    kind = LinearDiscriminantAnalysis if pooling else QuadraticDiscriminantAnalysis
+    expected = kind(solver="eigen", shrinkage=0.1).fit(X[:300], y[:300]).predict_log_proba(X)
+    found = np.diff(frozen.scores(X))
+    assert np.corrcoef(found.ravel(), np.diff(expected).ravel())[0, 1] > 0.9999
+
+
+def test_a_category_with_thousands_of_levels_is_learned_and_noise_is_not(search, tmp_path):
+    rng = np.random.default_rng(0)
+    shop = rng.integers(1500, size=12_000)
+    frame = pd.DataFrame({"shop": shop, "till": rng.permutation(shop)}).map("no. {}".format)
+    frame["label"] = rng.random(len(shop)) < np.where(shop % 10, 0.02, 0.6)
+    settings = {"trials": 1, "duplicates": "split"}
+    assert search(frame, drop="till", **settings).holdout["roc_auc"]["value"] > 0.82
+    noise = search(frame, drop="shop", study=tmp_path / "noise", **settings)
+    assert noise.holdout["roc_auc"]["low"] < 0.5
+    assert noise.predict_proba(frame)[:, 1].max() < 0.2
+
+
+def test_fewer_rounds_cut_from_a_cached_model_equal_a_fit_of_their_own():
+    X, y = make_classification(300, random_state=0)
+    cache, settings = StageCache(10**8), {"subsample": 0.7, "random_state": 1, "n_jobs": 1}
+    for rounds in (20, 8, 30):
+        cached, alone = (
+            XGBoost(n_estimators=rounds, **settings).fit(X, y, **memo).decision_function(X)
+            for memo in ({"memo": cache}, {})
+        )
+        assert np.array_equal(cached, alone)
 
 
 @pytest.mark.parametrize("kernel", ["rbf", "linear", "poly"])

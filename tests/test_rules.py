@@ -5,6 +5,8 @@ from sklearn import metrics as sk
 from sklearn.linear_model import LogisticRegression
 
 from helpers import calibrated_scores
+from rarefind import best_threshold
+from rarefind.decision import tuning
 from rarefind.decision.calibration import fit_calibration
 from rarefind.decision.ensemble import TiltedLoss, choose_members
 from rarefind.decision.goal import Goal
@@ -38,13 +40,43 @@ def test_the_best_cut_equals_trying_every_cut(seed, metric):
     scores = (1 / (1 + np.exp(-rng.normal(size=60) - (seed % 3) * y))).round(1)  # With ties.
     w = rng.random(60) if seed % 2 else None
 
-    rule = tune(Goal(metric, 2, 0), Truth(y, w), two_columns(scores))
+    cut = best_threshold(y, scores, metric=metric, sample_weight=w)
 
     def score(cut):
         return PEERS[metric](y, (scores >= cut).astype(int), sample_weight=w)
 
-    assert score(rule.cut) == pytest.approx(max(map(score, [*np.unique(scores), 2])))
-    assert (rule.decide(two_columns(scores)) == (scores >= rule.cut)).all()
+    assert score(cut) == pytest.approx(max(map(score, [*np.unique(scores), 2])))
+    if metric not in ("f1", "f2"):
+        assert tune(Goal(metric, 2, 0), Truth(y, w), two_columns(scores)).cut == cut
+
+
+@pytest.mark.parametrize("metric", ["f1", "f2"])
+@pytest.mark.parametrize("priors", [(0.92, 0.08), (0.8, 0.1, 0.05, 0.05)])
+def test_rules_for_f_scores_beat_the_best_observed_on_new_rows(priors, metric, monkeypatch):
+    rng, goal = np.random.default_rng(0), Goal(metric, len(priors), 0)
+    fresh, chances = calibrated_scores(rng, 20_000, priors, gap=1.5)
+    samples = [calibrated_scores(rng, 250, priors, gap=1.5) for _ in range(40)]
+
+    def worth():
+        rules = (tune(goal, Truth(y), p) for y, p in samples)
+        counts = (count(Truth(fresh), rule.decide(chances), goal) for rule in rules)
+        return np.mean([each.metric(metric, goal.positive) for each in counts])
+
+    steady = worth()
+    monkeypatch.setattr(tuning, "f_beta", lambda _: None)
+    assert steady > worth() + 0.002
+
+
+@pytest.mark.parametrize("priors", [(0.95, 0.05), (0.9, 0.06, 0.04)])
+def test_with_many_rare_rows_the_labels_overrule_wrong_probabilities(priors):
+    y, p = calibrated_scores(np.random.default_rng(0), 60_000, priors)
+    wrong = p * np.where(np.arange(len(priors)), 5, 1)
+    goal = Goal("f1", len(priors), 0)
+    right, misled = (
+        count(Truth(y), tune(goal, Truth(y), given).decide(given), goal).metric("f1", goal.positive)
+        for given in (p, wrong / wrong.sum(axis=1, keepdims=True))
+    )
+    assert misled > right - 0.01
 
 
 @pytest.mark.parametrize("seed", range(5))

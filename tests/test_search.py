@@ -155,6 +155,22 @@ def test_a_grid_runs_each_point_once_and_logs_class_counts(search, frame):
     assert last["rows_before"][0] < 60
 
 
+def test_a_large_table_is_searched_on_samples_and_the_leaders_get_every_row(search):
+    frame = imbalanced(32_000, shares=(0.99, 0.01), gap=3)
+    result = search(frame, trials=10, pruning=False)
+    trials = [trial.user_attrs for trial in optuna_trials("study")]
+    sampled, whole = (
+        next(t for t in trials if t["params"]["prepare.sample"] == size and not t["resampled"])
+        for size in (4000, 0)
+    )
+    assert sampled["rows_after"][0] == whole["rows_after"][0] == whole["rows_before"][0]
+    assert 2500 < sampled["rows_after"][1] < 4200 < whole["rows_after"][1]
+    # Probabilities are those of the whole table, though the fit saw a part.
+    rate = (frame["label"] == "fraud").mean()
+    assert result.predict_proba(frame)[:, 0].mean() == pytest.approx(rate, rel=0.1)
+    assert sampled["metrics"]["average_precision"] > whole["metrics"]["average_precision"] - 0.03
+
+
 def test_weak_trials_are_pruned(search, frame, tmp_path):
     assert search(frame, trials=30, folds=5).trials["pruned"] >= 3
     assert (

@@ -46,7 +46,7 @@ def steady_cut(sweep: Sweep) -> float:
 
 
 def expected_best(truth: Truth, probabilities: Array, beta: float) -> OffsetRule:
-    """Give each row the class whose F score it is expected to raise the most, until that settles."""
+    """Give each row the class whose F score it is expected to raise most, until that settles."""
     rows, classes = probabilities.shape
     weights = truth.weighted(np.ones(rows))
     actual = weights @ probabilities + weights.mean() / 2

@@ -67,7 +67,7 @@ def _free_rule(goal: Goal, truth: Truth, probabilities: Array) -> Rule:
             return CutRule(positive, 0.0, costs)
         regret = costs.fixed - costs.fixed.diagonal()[:, None]
         return CutRule(positive, float(regret[goal.common, positive] / (regret.sum() or 1)))
-    beta = f_beta(goal)
+    beta = None if goal.limits else f_beta(goal)  # Limits are assured by labels alone.
     if positive is not None:
         sweep = _sweep(positive, replace(goal, limits=()), truth, probabilities[:, positive])
         return CutRule(
