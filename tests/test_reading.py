@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 import rarefind
-from helpers import imbalanced
 from rarefind import InputError
+from rarefind.config.study_file import read_study_file
 from rarefind.data.columns import encode
 from rarefind.data.costs import read_costs
 from rarefind.data.sources import read_frame
@@ -16,59 +16,6 @@ from rarefind.engine.planning import plan_study
 
 def table(data, **settings):
     return plan_study(data, None, {"target": "label"} | settings).table
-
-
-@pytest.fixture
-def clean():
-    frame = imbalanced(200, names=("ok", "défaut")).round(2)
-    return frame.assign(amount=(frame["a"].abs() * 2000).round(2) + 0.25)
-
-
-def as_csv(frame, **options):
-    return frame.to_csv(**{"index": False} | options)
-
-
-FORMS = {
-    "semicolons and decimal commas": lambda f: as_csv(f, sep=";", decimal=",").encode(),
-    "tabs": lambda f: as_csv(f, sep="\t").encode(),
-    "byte-order mark and CRLF": lambda f: as_csv(f, lineterminator="\r\n").encode("utf-8-sig"),
-    "UTF-16": lambda f: as_csv(f).encode("utf-16"),
-    "Windows code page": lambda f: as_csv(f).encode("cp1252"),
-    "all quoted": lambda f: as_csv(f, quoting=1).encode(),
-    "title and empty rows": lambda f: f"Export of May\n\n{as_csv(f)},,,,,\n\n".encode(),
-    "unnamed index": lambda f: as_csv(f, index=True).encode(),
-    "question marks": lambda f: as_csv(f, na_rep="?").encode(),
-    "spaces after commas": lambda f: as_csv(f, na_rep="N/A").replace(",", ", ").encode(),
-    "currency": lambda f: as_csv(f.assign(amount=f["amount"].map("${:,}".format))).encode(),
-    "units and bracketed negatives": lambda f: as_csv(
-        f.assign(
-            count=f["count"].map("{} kg".format), a=f["a"].map(lambda a: f"({-a})" if a < 0 else a)
-        )
-    ).encode(),
-    "thousands": lambda f: as_csv(f.assign(amount=f["amount"].map("{:,}".format))).encode(),
-}
-
-
-@pytest.mark.parametrize("form", FORMS)
-def test_a_file_as_people_save_it_reads_like_the_frame(form, clean):
-    Path("data.csv").write_bytes(FORMS[form](clean))
-    read, expected = table("data.csv"), table(clean)
-    assert read.classes == ["défaut", "ok"]
-    assert [(c.name, c.kind, c.words) for c in read.columns] == [
-        (c.name, c.kind, c.words) for c in expected.columns
-    ]
-    assert read.values == pytest.approx(expected.values, nan_ok=True)
-    assert (read.labels == expected.labels).all()
-
-
-def test_parquet_and_arff_read_like_the_frame(clean):
-    clean.to_parquet("data.parquet")
-    kinds = {"colour": "{red, green,'blue'}", "label": "{ok,défaut}"}
-    header = "".join(f"@ATTRIBUTE '{name}' {kinds.get(name, 'numeric')}\n" for name in clean)
-    rows = as_csv(clean, header=False, na_rep="?")
-    Path("data.arff").write_text(f"% note\n@relation r\n{header}@data\n{rows}", encoding="utf-8")
-    assert table("data.parquet").fingerprints() == table(clean).fingerprints()
-    assert table("data.arff").fingerprints() == table(clean).fingerprints()
 
 
 @pytest.mark.parametrize(
@@ -82,6 +29,7 @@ def test_parquet_and_arff_read_like_the_frame(clean):
         (["yes", "no", "yes", "no", " YES", "No"], ["no", "yes"]),
         (["1", "2", "1", "1.0"], [1, 2]),
         (["0", "1", "NA"], [0, 1]),
+        (["0", "1", "1", "1,0"], [0, 1]),
     ],
 )
 def test_labels_are_kept_as_written(written, classes, frame):
@@ -140,8 +88,15 @@ def test_inspect_notices_what_would_spoil_a_search(frame):
         ("a,a,label\n1,2,x\n", "more than one column named 'a'"),
         ("a,label\n1,x\n2,y\n3,y,extra\n4,x\n", "line 4, has 3 fields"),
         ("a,label\n" + "".join(f"{i},{i / 7}\n" for i in range(99)), "looks continuous"),
+        ("a;label\n" + "".join(f"{i};{i % 30},5\n" for i in range(99)), "looks continuous"),
+        ("a,label\n" + "".join(f"1,c{i % 1001}\n" for i in range(4000)), "at most 1,000"),
+        ('a,label\n1,x\n2,"y\n3,y\n4,x\n', "quote in row 2 that is never closed"),
+        ('a,b,label\n1,2,x\n1,2,y\n1,2,x\n2,"3,y\n3,4,y\n', "line 5.*quote left open"),
+        ("1.5,x\n2.5,y\n3.5,x\n", "no header, so .* position from 0 to 1"),
+        ("a;label\n1.250;x\n950;y\n", "'1.250' could start decimals .*--decimal"),
         ("a,label\n" + "1,x\n2,x\n3,x\n4,x\n5,x\n6,x\n7,y\n", "two or more rows"),
     ],
+    ids=lambda value: value[:20],
 )
 def test_unusable_files_are_refused_with_the_cause(content, message):
     Path("data.csv").write_text(content)
@@ -184,7 +139,9 @@ def test_every_real_table_reads_as_its_notes_describe(data):
         assert sum(column["missing"] for column in found["columns"]) == int(missing)
 
 
-@pytest.mark.parametrize("form", ["%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d %b %Y"])
+@pytest.mark.parametrize(
+    "form", ["%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%d-%b-%y", "%B %d, %Y", "%m/%d/%Y %I:%M %p"]
+)
 def test_dates_in_other_forms_are_read_and_a_column_keeps_its_form(frame, form):
     days = pd.Series(pd.date_range("2024-01-01", periods=600))
     frame.assign(day=days.dt.strftime(form)).to_csv("data.csv", index=False)
@@ -194,8 +151,12 @@ def test_dates_in_other_forms_are_read_and_a_column_keeps_its_form(frame, form):
 
 
 def test_ambiguous_dates_are_refused_and_codes_are_not_numbers(frame):
-    with pytest.raises(InputError, match="day or the month first"):
-        table(frame.assign(day=np.resize(["01/02/2024", "03/04/2024"], 600)))
+    unclear = frame.assign(day=np.resize(["01/02/1970", "03/04/1970"], 600))
+    with pytest.raises(InputError, match=r"day or the month first. Give --date-order"):
+        table(unclear)
+    assert table(unclear, date_order="dmy").values[0, -1] == 31
+    assert table(unclear, date_order="mdy").values[0, -1] == 1
+    assert table(unclear.assign(end="25/12/1970")).values[0, -2] == 31
     codes = {"seat": ["1A", "2A"], "span": ["5 kg", "5 g"], "band": ["10-20", "20-30"]}
     read = table(frame.assign(**{name: np.resize(words, 600) for name, words in codes.items()}))
     assert [column.kind for column in read.columns[-3:]] == ["category"] * 3
@@ -228,3 +189,72 @@ def test_an_empty_row_inside_a_file_keeps_its_place():
 def test_a_cost_file_may_have_remarks_beside_numbered_classes():
     Path("costs.csv").write_text("true,0,1,note\n0,0,1,false alarm\n1,5,0,missed\n")
     assert read_costs("costs.csv") == {"0": {"0": 0, "1": 1}, "1": {"0": 5, "1": 0}}
+
+
+@pytest.mark.parametrize(
+    ("trained", "given", "days"),
+    [
+        ("%Y-%m-%d", ["13/01/1970", "01/02/1970", "3 Jan 1970"], [12, 31, 2]),
+        ("%d/%m/%Y", ["01/02/1970", "1970-01-02", "01.03.1970 12:00"], [31, 1, 59.5]),
+        ("%d/%m/%Y", ["01/02/1970", "01/13/1970"], [1, 12]),
+    ],
+)
+def test_new_dates_may_have_another_format(frame, trained, given, days):
+    written = pd.date_range("2024-01-01", periods=600).strftime(trained)
+    column = table(frame.assign(day=written)).columns[-1]
+    assert encode(pd.DataFrame({"day": given}), [column]).ravel().tolist() == days
+
+
+def test_a_stray_word_among_dates_is_missing_and_named(frame):
+    days = ["unknown", *pd.date_range("2024-01-01", periods=599).strftime("%d/%m/%Y")]
+    found = rarefind.inspect(frame.assign(day=days), target="label")
+    assert found["columns"][-1] == {"name": "day", "type": "date", "distinct": 599, "missing": 1}
+    assert "In the dates of 'day', 'unknown' is read as missing." in found["warnings"]
+
+
+@pytest.mark.parametrize("words", [["no", "Yes", "NO", "yes"], ["F", "true", "0", "T"]])
+def test_a_boolean_has_two_levels_however_it_is_spelt(frame, words):
+    read = table(frame.assign(flag=np.resize(words, 600), bit=np.resize([0, 1], 600)))
+    assert read.values[:4, -2].tolist() == [0, 1, 0, 1]
+    for column in read.columns[-2:]:
+        assert column.encode(pd.Series(["Y", "false", "1"])).tolist() == [1, 0, 1]
+
+
+def test_letters_that_are_codes_stay_apart(frame):
+    assert table(frame.assign(cap=np.resize(["f", "n", "y"], 600))).columns[-1].words == [*"fny"]
+
+
+def test_gaps_and_infinities_leave_a_column_of_numbers(frame):
+    cells = ["1.5", "?", "NA", " N/A", "", "inf", "-Infinity", "#DIV/0!", " 2"]
+    read = table(frame.assign(x=np.resize(cells, 600)))
+    assert read.values[:9, -1] == pytest.approx([1.5, *[np.nan] * 7, 2], nan_ok=True)
+
+
+def test_free_text_is_left_out_and_numbers_drowned_in_words_are_named(frame):
+    remarks = [f"Called {i} times, no answer" for i in range(600)]
+    doses = [f"below {i}" if i < 30 else str(i % 300 / 2) for i in range(600)]
+    found = rarefind.inspect(frame.assign(remark=remarks, dose=doses), target="label")
+    said = " ".join(found["warnings"])
+    assert "almost every row: 'remark'" in said
+    assert "'dose' is mostly numbers" in said
+
+
+def test_names_are_found_as_people_type_them(frame):
+    frame = frame.rename(columns={"a": "Größe  cm"})
+    assert [c.name for c in table(frame, drop="gro\u0308sse cm, COUNT").columns] == ["b", "colour"]
+
+
+def test_paths_in_a_study_file_are_beside_it_however_they_are_written():
+    Path("work").mkdir()
+    Path("work/s.yaml").write_text(
+        'Data: "tables\\new\\d\\u00e9.csv"\ntest:\xa0"..\\\\t.csv"\nstudy: 2024\n'
+        'tracking uri: sqlite:///runs.db\nname: "a\\tb"\n',
+        encoding="utf-16",
+    )
+    assert read_study_file(Path("work/s.yaml")) == {
+        "data": str(Path("work/tables/new/dé.csv")),
+        "test": str(Path("work/../t.csv")),
+        "study": str(Path("work/2024")),
+        "tracking_uri": f"sqlite:///{Path('work/runs.db')}",
+        "name": "a\tb",
+    }

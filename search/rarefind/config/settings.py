@@ -86,6 +86,19 @@ class _Group(BaseModel):
 class ReadSettings(_Group):
     """Files (needed only where a message asks for one)"""
 
+    header: bool | None = _setting(None, "yes|no", "whether the first row names the columns")
+    sheet: Text | None = _setting(None, "NAME", "the sheet to read, in a workbook with several")
+    delimiter: Literal[",", ";", "|", "tab", "space"] | None = _setting(
+        None, "MARK", "what is between the fields: `,` `;` `|` `tab` or `space`"
+    )
+    decimal: Literal[".", ","] | None = _setting(None, "MARK", "the decimal mark: `.` or `,`")
+    date_order: Literal["dmy", "mdy"] | None = _setting(
+        None, "dmy|mdy", "whether the day or the month comes first in 01/02/2024"
+    )
+    encoding: Text | None = _setting(
+        None, "NAME", "the code page of text that is not Unicode (default cp1252)"
+    )
+
 
 class DataSettings(ReadSettings):
     """Data"""

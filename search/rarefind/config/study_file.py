@@ -1,5 +1,6 @@
 """A study written as YAML."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -7,6 +8,9 @@ from typing import Any
 from rarefind.config.space import shipped_spaces
 from rarefind.config.text import read_yaml
 from rarefind.errors import InputError
+
+_PATHS = {"data", "test", "costs", "space", "study", "weights", "start_from"}
+_SQLITE = "sqlite:///"
 
 
 def read_study_file(path: Path) -> dict[str, Any]:
@@ -18,17 +22,20 @@ def read_study_file(path: Path) -> dict[str, Any]:
 
 def with_paths_from(folder: Path, settings: Mapping[str, Any]) -> dict[str, Any]:
     """Paths in a file are relative to that file."""
-    values = {str(key).replace("-", "_"): value for key, value in settings.items()}
-    for key in values.keys() & {"data", "test", "costs", "space", "study", "weights", "start_from"}:
+    values = {re.sub("[- ]", "_", str(key).lower()): value for key, value in settings.items()}
+    for key in values.keys() & _PATHS:
         values[key] = _beside(folder, key, values[key])
+    if (uri := str(values.get("tracking_uri"))).startswith(_SQLITE):
+        values["tracking_uri"] = _SQLITE + _beside(folder, "store", uri.removeprefix(_SQLITE))
     if isinstance(space := values.get("space"), dict) and "extends" in space:
         values["space"] = space | {"extends": _beside(folder, "space", space["extends"])}
     return values
 
 
 def _beside(folder: Path, key: str, value: Any) -> Any:
-    if not isinstance(value, str) or value.startswith(("example:", "openml:")):
+    if not value or isinstance(value, dict | list):
         return value
-    if key == "space" and value in shipped_spaces():
-        return value
-    return str(folder / Path(value.replace("\\", "/")).expanduser())
+    name = str(value)  # A folder may be named as a number or a date is written.
+    if name.startswith(("example:", "openml:")) or (key == "space" and name in shipped_spaces()):
+        return name
+    return str(folder / Path(name.replace("\\", "/")).expanduser())

@@ -9,54 +9,98 @@ import numpy as np
 import pandas as pd
 
 from rarefind.arrays import Array
-from rarefind.data.dates import date_formats, parse_dates
-from rarefind.data.numbers import decimal_mark, parse_numbers
+from rarefind.data.conventions import Conventions, conventions_of
+from rarefind.data.dates import date_formats, formats_in_order, order_of, parse_dates
+from rarefind.data.numbers import numbers_as, other_mark, require_clear_mark
 from rarefind.data.values import (
     MISSING_WORDS,
     as_number_text,
     as_text,
+    as_truth,
     distinct,
+    folded,
+    is_boolean,
 )
 from rarefind.errors import InputError, listed
 
 UNSEEN = -1.0
-_MOST_STRAY_WORDS = 20
+_OPEN = Conventions()
+_USUAL_DECIMAL = {",": ".", ";": ","}  # By the delimiter.
 
 
 @dataclass(frozen=True)
 class Column:
     name: str
     kind: Literal["number", "date", "category"]
-    # A category's levels, a date's format, or the words that stand for a missing number.
+    # A category's levels, or a date's formats and the words that stand for a missing value.
     words: list[str] = field(default_factory=list)
     decimal: str = "."
     unit: str = ""
+    is_flag: bool = False  # Numbers that were all 0 or 1, which may come as `no` and `yes`.
 
-    def encode(self, cells: pd.Series, decimal: str | None = None) -> Array:
-        """Numbers, days or level positions. NaN is missing. `decimal` is the table's, if known."""
+    @property
+    def formats(self) -> list[str]:
+        return [word for word in self.words if "%" in word] if self.kind == "date" else []
+
+    @property
+    def missing_words(self) -> list[str]:
+        return [] if self.kind == "category" else self.words[len(self.formats) :]
+
+    def encode(self, cells: pd.Series, table: Conventions = _OPEN) -> Array:
+        """Numbers, days or level positions. NaN is missing."""
         if self.kind == "category":
             codes, values = distinct(cells)
             return np.array([*(self._level(as_text(value)) for value in values), np.nan])[codes]
-        if self.kind == "date":
-            numbers, words = parse_dates(cells, self.words)
-        else:
-            read = parse_numbers(cells, decimal or self.decimal, self.unit)
-            numbers, words = read.values, read.words
+        numbers, words = (self._days if self.kind == "date" else self._numbers)(cells, table)
         if strays := [word for word in words if word not in self.words]:
-            row = int(np.argmax(cells.map(as_text).to_numpy() == strays[0])) + 1
-            form = "2024-01-31" if self.kind == "date" else self.unit and f"5 {self.unit}"
-            hint = form and f" (expected the likes of {form})"
-            raise InputError(
-                f"Column {self.name!r} holds {self.kind}s, but row {row} has {strays[0]!r}{hint}."
-            )
+            raise self._refusal(cells, strays[0])
         return np.where(np.isinf(numbers), np.nan, numbers)
+
+    def _numbers(self, cells: pd.Series, table: Conventions) -> tuple[Array, list[str]]:
+        decimal = table.decimal_in(cells.name)
+        if not decimal and _USUAL_DECIMAL.get(table.delimiter or "") == other_mark(self.decimal):
+            require_clear_mark(cells, other_mark(self.decimal))
+        read = numbers_as(cells, decimal or self.decimal, self.unit)
+        if self.is_flag and (truths := {w: t for w in read.words if (t := as_truth(w))}):
+            spelt = cells.map(as_text, na_action="ignore").astype("str").replace(truths)
+            read = numbers_as(spelt, read.decimal, self.unit)
+        return read.values, read.words
+
+    def _days(self, cells: pd.Series, table: Conventions) -> tuple[Array, list[str]]:
+        """Another file may have another format. Its order is that of training unless it shows."""
+        order = table.date_order or next(filter(None, map(order_of, self.formats)), None)
+        formats = [form for form in self.formats if order_of(form) in (order, None)]
+        days, words = parse_dates(cells, formats)
+        if not set(words) - set(self.words):
+            return days, words
+        more = formats_in_order(words, order) if order else date_formats(cells, None)
+        return parse_dates(cells, [*formats, *(more or ())])
+
+    def _refusal(self, cells: pd.Series, word: str) -> InputError:
+        at = int(np.argmax(cells.map(as_text).to_numpy() == word))
+        row = (cells.index[at] if pd.api.types.is_integer_dtype(cells.index) else at) + 1
+        hint = self.unit and f" (expected the likes of 5 {self.unit})"
+        if self.kind == "date":
+            hint = " (expected the likes of 2024-01-31; see also --date-order)"
+        elif any(not numbers_as(pd.Series([word]), mark, self.unit).words for mark in ".,"):
+            hint = " (with another decimal mark than the rows above; see --decimal)"
+        return InputError(
+            f"Column {self.name!r} holds {self.kind}s, but row {row} has {word!r}{hint}."
+        )
 
     def _level(self, word: str) -> float:
         if word in self._levels:
             return self._levels[word]
         if word.lower() in MISSING_WORDS:
             return np.nan
-        return self._respelt_levels.get(as_number_text(word), UNSEEN)
+        return self._respelt_levels.get(self._respelt(word), UNSEEN)
+
+    def _respelt(self, word: str) -> str:
+        return (self._is_boolean and as_truth(word)) or as_number_text(word)
+
+    @cached_property
+    def _is_boolean(self) -> bool:
+        return is_boolean(self.words)
 
     @cached_property
     def _levels(self) -> dict[str, float]:
@@ -64,49 +108,44 @@ class Column:
 
     @cached_property
     def _respelt_levels(self) -> dict[str, float]:
-        return {as_number_text(word): index for word, index in self._levels.items()}
+        return {self._respelt(word): index for word, index in self._levels.items()}
 
 
-def infer_column(
-    name: str, cells: pd.Series, decimal: str | None, *, categorical: bool = False
-) -> Column:
-    declared = isinstance(cells.dtype, pd.CategoricalDtype)
-    if not (categorical or declared or pd.api.types.infer_dtype(cells) == "boolean"):
-        if pd.api.types.is_datetime64_any_dtype(cells.dtype):
-            return Column(name, "date")
-        read = parse_numbers(cells, decimal or ".")
-        strays, numbers = len(read.words), len(pd.unique(read.values)) if read.words else 0
-        if not strays or (numbers > 10 and strays <= min(max(3, numbers / 10), _MOST_STRAY_WORDS)):
-            return Column(name, "number", sorted(read.words), read.decimal, read.unit)
-        if (formats := date_formats(cells)) is not None:
-            return Column(name, "date", formats)
-    levels = {as_text(value) for value in distinct(cells)[1]}
-    return Column(name, "category", sorted(w for w in levels if w.lower() not in MISSING_WORDS))
-
-
-def matched(frame: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
-    """The named columns. Case matters only where it tells two apart."""
-    folded = {column.casefold(): column for column in frame.columns}
-    found = [name if name in frame.columns else folded.get(name.casefold()) for name in names]
-    if missing := [name for name, column in zip(names, found, strict=True) if column is None]:
+def matching(frame: pd.DataFrame, names: Sequence[str]) -> dict[str, str]:
+    """Each name as the frame spells it. Case matters only where it tells two columns apart."""
+    exact = set(frame.columns)
+    loose = {folded(column): column for column in exact - set(names)}
+    found = {name: name if name in exact else loose.get(folded(name), "") for name in names}
+    if missing := [name for name in names if found[name] not in exact]:
         raise InputError(
             f"The data lacks columns that the model was trained on: {listed(missing)}."
         )
-    return frame[found].set_axis(list(names), axis=1)
+    return found
+
+
+def matched(frame: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+    return frame[list(matching(frame, names).values())].set_axis(list(names), axis=1)
 
 
 def encode(frame: pd.DataFrame, columns: Sequence[Column]) -> Array:
-    decimal, frame = decimal_mark(frame), matched(frame, [column.name for column in columns])
+    table, spelt = conventions_of(frame), matching(frame, [column.name for column in columns])
     values = np.empty((len(frame), len(columns)), order="F")
     for index, column in enumerate(columns):
-        values[:, index] = column.encode(frame[column.name], decimal)
+        values[:, index] = column.encode(frame[spelt[column.name]], table)
     return values
 
 
-def encode_amounts(frame: pd.DataFrame, name: str, role: str) -> Array:
-    """A column of weights or costs, which must be known and not negative in every row."""
-    amounts = parse_numbers(
-        cells := matched(frame, [name])[name], decimal_mark(frame) or "."
+def encode_amounts(
+    frame: pd.DataFrame, name: str, role: str, columns: Sequence[Column] = ()
+) -> Array:
+    """A column of weights or costs, which must be known and not negative in every row.
+
+    If it is among `columns`, it keeps the decimal mark that it had in training.
+    """
+    cells = frame[matching(frame, [name])[name]]
+    trained = next((column.decimal for column in columns if column.name == name), ".")
+    amounts = numbers_as(
+        cells, conventions_of(frame).decimal_in(cells.name) or trained, None
     ).values
     if len(bad := np.flatnonzero(~((amounts >= 0) & np.isfinite(amounts)))):
         raise InputError(

@@ -5,10 +5,12 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from rarefind.arrays import Array
+from rarefind.config.settings import ReadSettings
+from rarefind.data.conventions import conventions_of
+from rarefind.data.inference import read_numbers
 from rarefind.data.labels import Label, class_index
-from rarefind.data.numbers import decimal_mark, parse_numbers
 from rarefind.data.sources import read_frame
-from rarefind.data.values import loosely
+from rarefind.data.values import as_text, loosely
 from rarefind.errors import InputError
 
 CostEntries = dict[str, dict[str, float]]
@@ -16,16 +18,18 @@ CostEntries = dict[str, dict[str, float]]
 _SHAPE = "The first column names the true class, and the header the predicted class."
 
 
-def read_costs(path: str) -> CostEntries:
-    frame = read_frame(path)
+def read_costs(path: str, how: ReadSettings | None = None) -> CostEntries:
+    shared = how.model_dump(include={"decimal", "encoding"}) if how else {}
+    frame = read_frame(path, ReadSettings(header=True, **shared))
     if frame.empty or frame.shape[1] < 2:
         raise InputError(f"{path} is not a cost matrix. {_SHAPE}")
+    frame = frame[(frame.notna() & (frame != "")).any(axis=1)]
     # The class names are in the column that repeats the header. Other text holds remarks.
-    header, decimal = set(map(loosely, frame.columns)), decimal_mark(frame) or "."
-    read = {name: parse_numbers(cells, decimal) for name, cells in frame.items()}
+    header, table = set(map(loosely, frame.columns)), conventions_of(frame)
+    read = {name: read_numbers(cells, table) for name, cells in frame.items()}
     naming = max(frame.columns, key=lambda name: len(header & set(map(loosely, frame[name]))))
     texts = [name for name, column in read.items() if np.isnan(column.values).all()]
-    names = frame[naming].astype("str").str.strip()
+    names = frame[naming].map(as_text)
     if names.duplicated().any():
         raise InputError(
             f"{path} has two rows for the class {names[names.duplicated()].iloc[0]!r}."

@@ -5,18 +5,21 @@ import re
 import numpy as np
 import pandas as pd
 
+from rarefind.arrays import Array
 from rarefind.data.columns import Column
+from rarefind.data.layout import UNNAMED
 
 _FEWEST_ROWS = 20
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|key|index|idx)$|^id[\W_]|^unnamed)|[a-z](Id|ID)$")
 
 
-def looks_like_identifier(column: Column, cells: pd.Series) -> bool:
-    if column.kind == "date":
+def looks_like_identifier(column: Column, encoded: Array) -> bool:
+    values = encoded[~np.isnan(encoded)]
+    if column.kind == "date" or (values != np.round(values)).any():
         return False
-    values = column.encode(cells)
-    values = values[~np.isnan(values)]
-    if len(values) < max(_FEWEST_ROWS, len(cells) / 2) or (values != np.round(values)).any():
+    if column.name == f"{UNNAMED}0" and column.kind == "number":
+        return True  # A saved index, whose values repeat if tables were joined.
+    if len(values) < max(_FEWEST_ROWS, len(encoded) / 2):
         return False
     count = len(pd.unique(values))
     if column.kind == "category" or _ID_NAME.search(column.name):

@@ -2,17 +2,21 @@
 
 import re
 import unicodedata
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from rarefind.arrays import Array
+from rarefind.errors import unknown
 
 MISSING_WORDS = frozenset(
-    {"", "?", "-", "--", ".", "\u2013", "\u2014", "na", "n/a", "#n/a", "nan", "null", "none"}
+    {"", "?", "-", "--", ".", "\u2013", "\u2014", "na", "n/a", "n.a.", "nan", "null", "none"}
+    | {"<na>", "<null>", "\\n", "#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
 )
 _BOOLEANS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+_INITIALS = {"t": "1", "y": "1", "f": "0", "n": "0"}
 
 
 def as_text(value: Any) -> str:
@@ -21,12 +25,27 @@ def as_text(value: Any) -> str:
         value = value.decode(errors="replace")
     if isinstance(value, float | np.floating) and float(value).is_integer():
         value = int(value)
-    return str(value).strip()
+    return str(value).strip().strip("\0")
+
+
+def folded(name: str) -> str:
+    """A key under which case, spacing and the way that an accent is stored do not matter."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def find_name(names: Collection[str], name: str, role: str) -> str:
+    """The one that a typed name means. Case matters only where it tells two apart."""
+    if name in names:
+        return name
+    matches = [known for known in names if folded(known) == folded(name)]
+    if len(matches) != 1:
+        raise unknown(role, name, names)
+    return matches[0]
 
 
 def loosely(value: Any) -> str:
     """A key under which `Yes` equals `yes`, and `1` equals `1.0`."""
-    return re.sub(r"^(-?\d+)\.0*$", r"\1", unicodedata.normalize("NFKC", as_text(value))).casefold()
+    return re.sub(r"^(-?\d+)(\.0*|,00?)$", r"\1", folded(as_text(value)))
 
 
 def as_number_text(word: str) -> str:
@@ -36,6 +55,24 @@ def as_number_text(word: str) -> str:
         return as_text(float(word))
     except ValueError:
         return loosely(word)
+
+
+def as_truth(word: str) -> str | None:
+    """The digit 1 for `Yes`, `T` or `1.0`, 0 for their opposites, and None for any other word."""
+    number = _INITIALS.get(word.casefold()) or as_number_text(word)
+    return number if number in ("0", "1") else None
+
+
+def is_boolean(words: Collection[str]) -> bool:
+    """Single letters count only as `y` with `n`, or `t` with `f`: other pairs are codes."""
+    if not all(map(as_truth, words)):
+        return False
+    letters = {word.casefold() for word in words} & _INITIALS.keys()
+    return letters <= {"y", "n"} or letters <= {"t", "f"}
+
+
+def is_blank(cells: pd.Series) -> bool:
+    return all(not as_text(value) for value in cells.dropna())
 
 
 def distinct(cells: pd.Series) -> tuple[Array, list[Any]]:
