@@ -109,6 +109,7 @@ TEXTS = {
     "export details": lambda f: f"sep=,\nBy,Ann,on,1 May,,\nRows,120,,,,\n,,,,,\n{as_csv(f)}",
     "group names above": lambda f: f"Size,Size,Other,Other,Other,Other\n{as_csv(f)}",
     "units below": lambda f: with_second_line(as_csv(f), "cm,kg,,,,EUR"),
+    "one unit below": lambda f: with_second_line(as_csv(f), ",,,,,$"),
     "unnamed index": lambda f: as_csv(f.set_axis(np.arange(len(f)) % 60), index=True),
     "row names as R writes them": lambda f: as_csv(f, index=True, index_label=False),
     "a separator after each row": lambda f: as_csv(f).replace("\n", ",\n").replace(",\n", "\n", 1),
@@ -141,9 +142,8 @@ def test_every_form_gives_the_same_rows(form, clean):
     read = table(file)
     assert read.fingerprints() == expected.fingerprints()
     np.testing.assert_array_equal(as_predicted(clean, read), expected.values)
-    if form != "currency":  # A model refuses a unit that it was not trained with.
-        np.testing.assert_array_equal(as_predicted(file, expected), expected.values)
-        assert table(clean, test=file).fingerprints() == table(clean, test=clean).fingerprints()
+    np.testing.assert_array_equal(as_predicted(file, expected), expected.values)
+    assert table(clean, test=file).fingerprints() == table(clean, test=clean).fingerprints()
 
 
 @pytest.mark.parametrize("position", [0, 2, 5])
@@ -178,13 +178,15 @@ def test_without_a_header_the_target_is_a_position(clean, position, form):
         ("", "low,high,{label}", "2", ["0", "1"]),
         ("size,cost,label", "low,high,{label}", "label", ["size", "cost"]),
         ("400.5,401.5,label", "0.{i},1.{i},{label}", "label", ["400.5", "401.5"]),
+        ("tags,label", "a|b|c|{i}|d,{label}", "label", ["tags"]),
+        ("text,n,label", '"a; b\n\nc;d",0.{i},{label}', "label", ["text", "n"]),
         ("0,1,2", "0.{i},1.{i},{label}", "2", ["0", "1"]),
         ("a,b,yes", "0.{i},1.{i},{label}", "yes", ["a", "b"]),
     ],
 )
 def test_a_header_is_told_from_a_row_of_data(header, row, target, names):
     rows = [row.format(i=i, label="no" if i % 4 else "yes") for i in range(40)]
-    read = table(saved("\n".join([header, *rows])), target=target)
+    read = table(saved("\n".join([header, *rows])), target=target, keep=names)
     assert ([column.name for column in read.columns], read.own_rows) == (names, 40)
 
 
@@ -351,7 +353,7 @@ def test_what_would_unpack_beyond_memory_is_refused_first(monkeypatch):
         ("t.csv", bytes(range(256)), "not a table"),
         ("t.jsonl", b'{"a": 1}\n\n{"a": 2,\n', "line 3, is not valid JSON"),
         ("t.json", b'{"a": {"0": 1, "1": 2}}', "not a table of records"),
-        ("t.arff", b"@relation r\n@attribute a real\n@data\n1,2\n", "line 4"),
+        ("t.arff", b"@relation r\n@attribute a real\n@data\n1,2%\n", "line 4"),
         ("t.csv", b"\n,,\n", "is empty"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -92,6 +92,7 @@ def test_inspect_notices_what_would_spoil_a_search(frame):
         ("a,label\n" + "".join(f"1,c{i % 1001}\n" for i in range(4000)), "at most 1,000"),
         ('a,label\n1,x\n2,"y\n3,y\n4,x\n', "quote in row 2 that is never closed"),
         ('a,b,label\n1,2,x\n1,2,y\n1,2,x\n2,"3,y\n3,4,y\n', "line 5.*quote left open"),
+        ("a,label\n1,x\n2,y\n" * 2 + "3,x\n", "Row 3 repeats the header"),
         ("1.5,x\n2.5,y\n3.5,x\n", "no header, so .* position from 0 to 1"),
         ("a;label\n1.250;x\n950;y\n", "'1.250' could start decimals .*--decimal"),
         ("a,label\n" + "1,x\n2,x\n3,x\n4,x\n5,x\n6,x\n7,y\n", "two or more rows"),

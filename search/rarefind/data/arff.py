@@ -27,7 +27,8 @@ def read_arff(file: DataFile, how: ReadSettings) -> pd.DataFrame:
     try:
         content = arff.loads("\n".join(map(_as_weka_writes_it, lines)))
     except arff.ArffException as error:
-        raise InputError(f"{file} is not a readable ARFF or KEEL file: {error}") from None
+        cause = error.message.replace("%d", str(error.line))  # Its own text fails on a `%`.
+        raise InputError(f"{file} is not a readable ARFF or KEEL file: {cause}") from None
     kinds = dict(content["attributes"])
     frame = pd.DataFrame(content["data"], columns=list(kinds)).infer_objects()
     frame = frame.astype(

@@ -40,14 +40,19 @@ def date_formats(cells: pd.Series, order: str | None) -> list[str] | None:
     `order` decides where the day and the month could each come first.
     """
     words = pd.Series([word for word in parse_dates(cells)[1] if could_be_date(word)], dtype="str")
-    found = {first: _formats(words, first) for first in ("dmy", "mdy")}
-    fitting = {first: formats for first, (formats, rest) in found.items() if not rest}
-    if order in fitting:
-        return fitting[order]
-    if len({parse_dates(words, formats)[0].tobytes() for formats in fitting.values()}) > 1:
+    fitting = {}
+    for first in sorted(("dmy", "mdy"), key=lambda first: first != order):
+        formats, rest = _formats(words, first)
+        if not rest and (first == order or not any(map(order_of, formats))):
+            return formats
+        if not rest:
+            fitting[first] = formats
+    if len(fitting) > 1 and not np.array_equal(
+        *(parse_dates(words, f)[0] for f in fitting.values())
+    ):
         raise InputError(
             f"In column {cells.name!r}, {words.iloc[0]!r} could have the day or the month first. "
-            "Give --date-order dmy or --date-order mdy."
+            "Give --date-order dmy or --date-order mdy, or --categorical if it is no date."
         )
     return next(iter(fitting.values()), None)
 

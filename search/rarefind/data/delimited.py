@@ -2,9 +2,10 @@
 
 import csv
 import io
+from bisect import bisect
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import accumulate, islice
 from typing import IO, Any
 
 import pandas as pd
@@ -22,6 +23,7 @@ from rarefind.errors import InputError
 
 _BLOCK = 1 << 22  # In characters. No row may be longer.
 _SNIFFED_CHARACTERS = 10_000
+_DELIMITERS = ",;\t|"
 _SPELT_OUT = {"tab": "\t", "space": " "}
 
 
@@ -32,7 +34,7 @@ def read_delimited(
         head = text.read(_BLOCK) + (line_end := text.readline(_BLOCK))
         if len(line_end) == _BLOCK:
             raise InputError(f"{file} is too large: it has a line of over {_BLOCK:,} characters.")
-        dialect = _dialect(head, _SPELT_OUT.get(how.delimiter or "", how.delimiter))
+        dialect = _dialect(head, _SPELT_OUT.get(how.delimiter or "", how.delimiter), expected)
         sample, starts = _first_rows(head, dialect)
         layout = find_layout(file, sample, how.header, expected)
         if rows is None:
@@ -47,13 +49,16 @@ def read_delimited(
             yield frame
 
 
-def _dialect(head: str, delimiter: str | None) -> dict[str, Any]:
-    """Sniffed from some late lines, which are past any title."""
-    lines = list(filter(str.strip, islice(io.StringIO(head), 60)))
-    count = min(20, 2 + _SNIFFED_CHARACTERS // len(lines[-1])) if lines else 0
-    found = Detector().detect("".join(lines[-count:]), delimiters=list(delimiter or ",;\t|"))
+def _dialect(head: str, delimiter: str | None, expected: Collection[str]) -> dict[str, Any]:
+    lines = list(islice(io.StringIO(head.replace("\0", "")), 60))
+    lines = lines[: 3 + bisect(list(accumulate(map(len, lines))), _SNIFFED_CHARACTERS)]
+    # Lists inside cells can be more regular than the table, but the header has none.
+    names = [name.casefold() for name in expected if not name.isdigit()][:3]
+    headers = "".join(line for line in lines if any(name in line.casefold() for name in names))
+    marks = delimiter or [mark for mark in _DELIMITERS if mark in headers] or _DELIMITERS
+    found = Detector().detect("".join(lines), delimiters=list(marks))
     return {
-        "delimiter": delimiter or (found and found.delimiter) or ",",
+        "delimiter": delimiter or (found and found.delimiter) or marks[0],
         "quotechar": "'" if found and found.quotechar == "'" else '"',
         "escapechar": "\\" if found and found.escapechar == "\\" else None,
     }

@@ -1,8 +1,6 @@
 """Decide from a training column's cells whether it holds numbers, dates or categories."""
 
-import re
 from collections.abc import Callable
-from itertools import filterfalse, islice
 
 import numpy as np
 import pandas as pd
@@ -13,6 +11,7 @@ from rarefind.data.conventions import Conventions
 from rarefind.data.dates import could_be_date, date_formats, parse_dates
 from rarefind.data.numbers import (
     Numbers,
+    could_be_number,
     decimal_lean,
     parse_numbers,
     plain_numbers,
@@ -21,7 +20,6 @@ from rarefind.data.numbers import (
 from rarefind.data.values import MISSING_WORDS, as_text, as_truth, distinct, is_boolean
 
 _MOST_STRAY_WORDS = 20
-_STARTS_AS_NUMBER = re.compile(r"\W*\d|\W*(?i:inf)")
 _DOUBTED_MARKS = {";": ".,", "\t": ",", "|": ","}  # By the delimiter.
 
 
@@ -38,14 +36,14 @@ def infer_column(
         return _number_column(name, cells, Numbers(plain, [], decimal), table)
     texts = dict.fromkeys(map(as_text, distinct(cells)[1]))
     words = [word for word in texts if word.lower() not in MISSING_WORDS]
-    if is_open and _mostly(words, _STARTS_AS_NUMBER.match):
+    if is_open and _mostly(words, could_be_number):
         read = parse_numbers(cells, decimal)
         if _are_strays(len(read.words), len(pd.unique(read.values))):
             return _number_column(name, cells, read, table)
     if is_open and _mostly(words, could_be_date):
         strays = [word for word in words if not could_be_date(word) and word != "NaT"]
         formats = date_formats(cells, table.date_order)
-        if formats is not None and "%" not in "".join(strays):
+        if formats is not None and _are_strays(len(strays), len(words)) and "%" not in str(strays):
             return Column(name, "date", formats + sorted(strays)), parse_dates(cells, formats)[0]
     column = Column(name, "category", _levels(words))
     return column, column.encode(cells)
@@ -59,15 +57,13 @@ def read_numbers(cells: pd.Series, table: Conventions) -> Numbers:
 
 def looks_numeric(levels: list[str]) -> bool:
     """Whether a category is one only because of too many stray words among its numbers."""
-    if len(levels) <= 5 * _MOST_STRAY_WORDS:
-        return False
-    sample = pd.Series(levels[:: len(levels) // 100])
-    return len(parse_numbers(sample).words) < len(sample) / 4
+    return len(levels) > 100 and sum(map(could_be_number, levels[::10])) > 0.75 * len(levels) / 10
 
 
 def _mostly(words: list[str], fits: Callable[[str], object]) -> bool:
-    misfits = list(islice(filterfalse(fits, words), _MOST_STRAY_WORDS + 1))
-    return _are_strays(len(misfits), len(words) - len(misfits) + 1)
+    """A look at the first words, which spares a column of text the full attempt."""
+    misfits = sum(not fits(word) for word in words[:200])
+    return _are_strays(misfits, len(words) - misfits + 1)
 
 
 def _are_strays(strays: int, values: int) -> bool:

@@ -33,6 +33,7 @@ class _Likeness:
     alike: int
     unlike: int
     words_over_numbers: int
+    gaps: int
 
     @property
     def is_data(self) -> bool:
@@ -40,7 +41,8 @@ class _Likeness:
 
     @property
     def is_caption(self) -> bool:
-        return self.words_over_numbers > 1 and not self.alike
+        """Names or units, of which a row may have just one."""
+        return not self.alike and self.words_over_numbers > (0 if self.gaps > 1 else 1)
 
 
 def find_layout(
@@ -89,7 +91,7 @@ def _is_header(source: object, row: Row, body: "_Body", expected: Collection[str
             f"The first row of {source}, {','.join(row)}, could be names or data. "
             "Give --header yes or --header no."
         )
-    if likeness.alike == likeness.unlike == 0:
+    if likeness.alike == likeness.unlike and not likeness.words_over_numbers:
         return not expected or any(folded(cell) in body.expected for cell in row)
     return not likeness.is_data
 
@@ -142,17 +144,17 @@ class _Body:
         )
 
     def likeness(self, row: Row) -> _Likeness:
-        alike = strangers = words = 0
+        alike = strangers = words = gaps = 0
         for at, cell in enumerate(row[: len(self._counts)]):
             if cell.lower() in MISSING_WORDS:
-                continue
-            if self._recurs(at, cell) or (self._is_numeric[at] and _NUMBER_OR_DATE.fullmatch(cell)):
-                alike += 1
-            elif self._is_numeric[at]:
+                gaps += not cell
+            elif self._is_numeric[at] and not _NUMBER_OR_DATE.fullmatch(cell):
                 words += 1
+            elif self._is_numeric[at] or self._recurs(at, cell):
+                alike += 1
             elif len(self._counts[at]) < len(self._rows) / 10:
                 strangers += 1
-        return _Likeness(alike, strangers + words, words)
+        return _Likeness(alike, strangers + words, words, gaps)
 
     def _recurs(self, at: int, cell: str) -> bool:
         return at < len(self._counts) and self._counts[at][cell] > 1

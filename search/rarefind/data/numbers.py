@@ -6,7 +6,6 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
-from numbers import Real
 
 import numpy as np
 import pandas as pd
@@ -17,7 +16,8 @@ from rarefind.arrays import Array
 from rarefind.data.values import MISSING_WORDS, as_text, distinct
 from rarefind.errors import InputError
 
-_CURRENCY = "[$€£¥₹]"
+_CURRENCIES = "$€£¥₹"
+_CURRENCY = f"[{_CURRENCIES}]"
 _NOT_FINITE = MISSING_WORDS | {
     sign + w for sign in ("", "-", "+") for w in ("inf", "infinity", "∞")
 }
@@ -119,27 +119,35 @@ def parse_numbers(cells: pd.Series, decimal: str = ".") -> Numbers:
 
 
 def numbers_as(cells: pd.Series, decimal: str, unit: str | None) -> Numbers:
-    """A cell with the other decimal mark, or in another unit, is not a number."""
+    """A cell with the other decimal mark, or in another unit, is not a number.
+
+    A currency sign is let through where the unit is known to be none: it changes no value.
+    """
     if (plain := plain_numbers(cells, decimal)) is not None:
         return Numbers(plain, [], decimal, unit or "")
     codes, values = distinct(cells)
     amounts = [_amount(value, decimal) for value in values]
+    harmless = list(_CURRENCIES) if unit == "" else []
     if unit is None:
         units = Counter(amount[1] for amount in amounts if amount)
         unit = max(sorted(units), key=units.__getitem__, default="")
     numbers, words = np.full(len(values) + 1, np.nan), {}
     for at, amount in enumerate(amounts):
-        if amount and amount[1] in ("", unit):
+        if amount and amount[1] in ("", unit, *harmless):
             numbers[at] = amount[0]
         elif (word := as_text(values[at])).lower() not in _NOT_FINITE:
             words[word] = None
     return Numbers(numbers[codes], list(words), decimal, unit)
 
 
+def could_be_number(word: str) -> bool:
+    return bool(_amount(word, ".") or _amount(word, ",")) or word.lower() in _NOT_FINITE
+
+
 def _amount(value: object, decimal: str) -> tuple[float, str] | None:
     """A cell's number and unit."""
-    if isinstance(value, Real | Decimal) and not isinstance(value, bool):
-        return float(value), ""
+    if isinstance(value, int | float | np.number | Decimal) and not isinstance(value, bool):
+        return float(str(value)), ""
     text = unicodedata.normalize("NFKC", as_text(value)).replace("\u2212", "-")
     if not (parts := _NUMBER[decimal].fullmatch(text)) or parts["digits"].count(decimal) > 1:
         return None

@@ -100,6 +100,7 @@ def build_table(
     name = {role: _column_named(frame, at, f"{role} column") for role, at in roles.items() if at}
     if clash := [role for role in name if role != "target" and name[role] == name["target"]]:
         raise InputError(f"{name['target']!r} cannot be both the target and the {clash[0]} column.")
+    _require_one_header(frame, name["target"])
     classes, notes = find_classes(frame[name["target"]], from_text="from_text" in frame.attrs)
     reserved = {column for role, column in name.items() if role != "cost"}
     columns, encoded = _feature_columns(frame, settings, reserved, name.get("cost"), notes)
@@ -150,6 +151,11 @@ def build_table(
 
 def _column_named(frame: pd.DataFrame, name: str, role: str) -> str:
     if name not in frame.columns and "from_text" in frame.attrs:
+        if frame.shape[1] == 1 and "delimiter" in frame.attrs:
+            raise InputError(
+                f"The file reads as one column, so it has no {role} {name!r}. "
+                "Name what is between its fields, such as with --delimiter space."
+            )
         if is_nameless(frame.columns):
             raise InputError(
                 f"The file has no header, so the {role} {name!r} must be a position from 0 to "
@@ -161,6 +167,15 @@ def _column_named(frame: pd.DataFrame, name: str, role: str) -> str:
                 f"{frame.columns[int(name)]!r}. If its first row is data, give --header no."
             )
     return find_name(frame.columns, name, role)
+
+
+def _require_one_header(frame: pd.DataFrame, target: str) -> None:
+    """Files joined end to end keep their headers, which would make a class of their own."""
+    if "delimiter" not in frame.attrs or is_nameless(frame.columns):
+        return
+    repeats = np.logical_and.reduce([frame[name] == name for name in {target, *frame.columns[-3:]}])
+    if repeats.any():
+        raise InputError(f"Row {frame.index[repeats][0] + 1} repeats the header. Remove it.")
 
 
 def _columns_named(frame: pd.DataFrame, names: list[str], key: str) -> set[str]:
