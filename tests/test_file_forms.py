@@ -311,6 +311,12 @@ def test_a_late_piece_keeps_the_decimal_mark_and_the_row_numbers_of_its_file(cle
         encode(read_frame(word), table(clean).columns[:1])
 
 
+def test_a_ragged_line_is_named_however_far_down_it_is(long):
+    text = as_csv(long)
+    with pytest.raises(InputError, match=f"line {len(text.splitlines()) + 1}, has 2 fields"):
+        read_frame(saved(f"{text}1,2"))
+
+
 def test_a_file_with_only_a_header_is_one_empty_piece():
     (piece,) = read_pieces(saved("a,b"), None, 10)
     assert (list(piece.columns), len(piece)) == (["a", "b"], 0)

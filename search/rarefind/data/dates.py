@@ -47,9 +47,7 @@ def date_formats(cells: pd.Series, order: str | None) -> list[str] | None:
             return formats
         if not rest:
             fitting[first] = formats
-    if len(fitting) > 1 and not np.array_equal(
-        *(parse_dates(words, f)[0] for f in fitting.values())
-    ):
+    if len(fitting) > 1 and len({parse_dates(words, f)[0].tobytes() for f in fitting.values()}) > 1:
         raise InputError(
             f"In column {cells.name!r}, {words.iloc[0]!r} could have the day or the month first. "
             "Give --date-order dmy or --date-order mdy, or --categorical if it is no date."

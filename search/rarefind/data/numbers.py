@@ -131,13 +131,13 @@ def numbers_as(cells: pd.Series, decimal: str, unit: str | None) -> Numbers:
     if unit is None:
         units = Counter(amount[1] for amount in amounts if amount)
         unit = max(sorted(units), key=units.__getitem__, default="")
-    numbers, words = np.full(len(values) + 1, np.nan), {}
+    numbers, words = np.full(len(values) + 1, np.nan), []
     for at, amount in enumerate(amounts):
         if amount and amount[1] in ("", unit, *harmless):
             numbers[at] = amount[0]
         elif (word := as_text(values[at])).lower() not in _NOT_FINITE:
-            words[word] = None
-    return Numbers(numbers[codes], list(words), decimal, unit)
+            words.append(word)
+    return Numbers(numbers[codes], list(dict.fromkeys(words)), decimal, unit)
 
 
 def could_be_number(word: str) -> bool:

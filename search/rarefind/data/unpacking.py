@@ -8,6 +8,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePath
@@ -57,23 +58,21 @@ class DataFile:
 
 def data_file(path: Path, *, whole: bool) -> DataFile:
     """Look through a file without keeping it. `whole` says that all of it is to be in memory."""
-    suffix, opener = path.suffix.lower(), partial(path.open, "rb")
-    size = packed = path.stat().st_size
+    suffix, size = path.suffix.lower(), path.stat().st_size
+    opener: Callable[[], Any] = partial(path.open, "rb")
     if not path.is_file():  # A pipe can be read only once.
         content = path.read_bytes()
         opener, size = partial(io.BytesIO, content), len(content)
-    is_packed = suffix == ".zip" or suffix in _UNPACKERS
+    unpack, inner = _UNPACKERS.get(suffix), path.stem
     if suffix == ".zip":
-        member = _only_table(path)
-        suffix, opener = PurePath(member).suffix, partial(_open_member, path, member)
-    elif is_packed:
-        suffix, opener = PurePath(path.stem).suffix, partial(_UNPACKERS[suffix], path)
+        inner = _only_table(path)
+        unpack = partial(_open_member, inner)
 
-    with opener() as stream:
+    with opener() as packed, (unpack or nullcontext)(packed) as stream:
         first = telling = block = stream.read(_BLOCK)
-        while block and (is_packed or telling.isascii()):
-            if is_packed:
-                require_expansion(path, packed, size := stream.tell())
+        while block and (unpack or telling.isascii()):
+            if unpack:
+                require_expansion(path, packed.tell(), size := stream.tell())
             if whole:
                 require_bytes(path, size)
             block = stream.read(_BLOCK)
@@ -81,7 +80,9 @@ def data_file(path: Path, *, whole: bool) -> DataFile:
                 telling = block
     if not first:
         raise InputError(f"{path} is empty.")
-    return DataFile(path, suffix.lower(), opener, size, first, telling)
+    if unpack:
+        suffix, opener = PurePath(inner).suffix.lower(), partial(unpack, path)
+    return DataFile(path, suffix, opener, size, first, telling)
 
 
 def _only_table(path: Path) -> str:
@@ -96,6 +97,6 @@ def _only_table(path: Path) -> str:
     return tables[0]
 
 
-def _open_member(path: Path, member: str) -> IO[bytes]:
-    with zipfile.ZipFile(path) as archive:
+def _open_member(member: str, packed: Path | IO[bytes]) -> IO[bytes]:
+    with zipfile.ZipFile(packed) as archive:
         return archive.open(member)
