@@ -172,6 +172,14 @@ def test_without_a_header_the_target_is_a_position(clean, position, form):
         as_predicted(headerless(features.assign(extra=7.5)), expected)
 
 
+def test_a_target_is_not_taken_for_a_feature_where_a_column_was_dropped(clean):
+    trained = table(clean[["a", "count", "label"]], drop="a")
+    file = saved(as_csv(clean[["a", "count"]], header=False))
+    np.testing.assert_array_equal(as_predicted(file, trained), trained.values)
+    with pytest.raises(InputError, match=r"could be 'a', 'count', or 'count', '\(target\)'"):
+        as_predicted(saved(as_csv(clean[["count", "label"]], header=False)), trained)
+
+
 @pytest.mark.parametrize(
     ("header", "row", "target", "names"),
     [

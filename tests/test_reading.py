@@ -231,6 +231,11 @@ def test_gaps_and_infinities_leave_a_column_of_numbers(frame):
     assert read.values[:9, -1] == pytest.approx([1.5, *[np.nan] * 7, 2], nan_ok=True)
 
 
+def test_a_column_that_was_empty_in_training_may_hold_anything(frame):
+    column = table(frame.assign(remark="")).columns[-1]
+    assert np.isnan(column.encode(pd.Series(["call back"]))).all()
+
+
 def test_free_text_is_left_out_and_numbers_drowned_in_words_are_named(frame):
     remarks = [f"Called {i} times, no answer" for i in range(600)]
     doses = [f"below {i}" if i < 30 else str(i % 300 / 2) for i in range(600)]

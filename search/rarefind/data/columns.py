@@ -37,6 +37,7 @@ class Column:
     decimal: str = "."
     unit: str = ""
     is_flag: bool = False  # Numbers that were all 0 or 1, which may come as `no` and `yes`.
+    was_empty: bool = False  # Then nothing was learnt from it, and words in it do no harm.
 
     @property
     def formats(self) -> list[str]:
@@ -52,7 +53,8 @@ class Column:
             codes, values = distinct(cells)
             return np.array([*(self._level(as_text(value)) for value in values), np.nan])[codes]
         numbers, words = (self._days if self.kind == "date" else self._numbers)(cells, table)
-        if strays := [word for word in words if word not in self.words]:
+        strays = [word for word in words if word not in self.words]
+        if strays and not self.was_empty:
             raise self._refusal(cells, strays[0])
         return np.where(np.isinf(numbers), np.nan, numbers)
 

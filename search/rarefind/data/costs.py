@@ -19,7 +19,7 @@ _SHAPE = "The first column names the true class, and the header the predicted cl
 
 
 def read_costs(path: str, how: ReadSettings | None = None) -> CostEntries:
-    shared = how.model_dump(include={"decimal", "encoding"}) if how else {}
+    shared = how.model_dump(include={"decimal", "encoding", "sheet"}) if how else {}
     frame = read_frame(path, ReadSettings(header=True, **shared))
     if frame.empty or frame.shape[1] < 2:
         raise InputError(f"{path} is not a cost matrix. {_SHAPE}")

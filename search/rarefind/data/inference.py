@@ -75,8 +75,17 @@ def _number_column(
 ) -> tuple[Column, Array]:
     _require_known_mark(cells, table)
     values = np.where(np.isinf(read.values), np.nan, read.values)
-    is_flag = bool(((values == 0) | (values == 1) | np.isnan(values)).all())
-    return Column(name, "number", sorted(read.words), read.decimal, read.unit, is_flag), values
+    gaps = np.isnan(values)
+    column = Column(
+        name,
+        "number",
+        sorted(read.words),
+        read.decimal,
+        read.unit,
+        is_flag=bool(((values == 0) | (values == 1) | gaps).all()),
+        was_empty=bool(gaps.all()),
+    )
+    return column, values
 
 
 def _require_known_mark(cells: pd.Series, table: Conventions) -> None:

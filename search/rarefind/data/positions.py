@@ -8,7 +8,7 @@ import pandas as pd
 from rarefind.data.labels import Label, could_be_labels
 from rarefind.data.layout import UNNAMED
 from rarefind.data.values import is_blank
-from rarefind.errors import InputError
+from rarefind.errors import InputError, listed
 
 
 class Trained(Protocol):
@@ -39,18 +39,19 @@ def goes_by_position(names: Sequence[str], trained: Sequence[str]) -> bool:
 
 
 def names_for(frame: pd.DataFrame, model: Trained) -> list[str]:
-    """By position, the columns are those of training, with or without the target, or those used."""
+    """By position, the columns are those of training or just those used, with any target."""
     names, inputs, at = list(frame.columns), list(model.inputs), model.target_position
     if not goes_by_position(names, inputs):
         return names
     for width in range(len(names), 0, -1):
-        padding = [f"{UNNAMED}{position}" for position in range(width, len(names))]
-        has_target = at is not None and width == len(inputs) + 1
-        if has_target and could_be_labels(frame.iloc[:, at], model.classes):
-            return [*inputs[:at], "(target)", *inputs[at:], *padding]
-        for known in (inputs, model.input_names):
-            if width == len(known):
-                return [*known, *padding]
+        fitting = _layouts(frame, model, width)
+        if len(fitting) > 1:
+            raise InputError(
+                f"The data has no header, and its {width} columns could be {listed(fitting[0])}, "
+                f"or {listed(fitting[1])}. Add a header."
+            )
+        if fitting:
+            return [*fitting[0], *(f"{UNNAMED}{rest}" for rest in range(width, len(names)))]
         if not is_blank(frame.iloc[:, width - 1]):
             break
     also = "" if at is None else f", or {len(inputs) + 1} with its classes at position {at}"
@@ -58,3 +59,17 @@ def names_for(frame: pd.DataFrame, model: Trained) -> list[str]:
         f"The data has {len(names)} columns, and the model expects {len(inputs)}{also}. They are "
         "matched by position, since the data or the training table has no header (see --header)."
     )
+
+
+def _layouts(frame: pd.DataFrame, model: Trained, width: int) -> list[list[str]]:
+    """The target is there only if its place holds the model's classes."""
+    inputs, used = list(model.inputs), list(model.input_names)
+    layouts, is_array = [], "from_text" not in frame.attrs
+    for known in [inputs] if len(used) == len(inputs) else [inputs, used]:
+        if width == len(known):
+            layouts.append(known)
+        elif width == len(known) + 1 and model.target_position is not None:
+            at = len(set(inputs[: model.target_position]) & set(known))
+            if could_be_labels(frame.iloc[:, at], model.classes):
+                layouts.append([*known[:at], "(target)", *known[at:]])
+    return layouts[:1] if is_array else layouts  # An array of features is never in doubt.

@@ -12,8 +12,8 @@ from rarefind.config.settings import ReadSettings
 from rarefind.data.layout import SAMPLE_ROWS, Layout, find_layout
 from rarefind.data.limits import require_bytes, require_expansion, require_shape
 from rarefind.data.unpacking import DataFile
-from rarefind.data.values import as_text, find_name
-from rarefind.errors import InputError, listed
+from rarefind.data.values import as_text, folded
+from rarefind.errors import InputError, listed, unknown
 
 
 def read_workbook(file: DataFile, how: ReadSettings, expected: Collection[str]) -> pd.DataFrame:
@@ -48,15 +48,18 @@ def _chosen_sheet(
 ) -> CalamineSheet:
     """The named sheet, the only one with cells, or the only one with the expected columns."""
     load = partial(book.get_sheet_by_name, load_merged_cells=False)
-    if how.sheet and len(book.sheet_names) > 1:
-        return load(find_name(book.sheet_names, how.sheet, "sheet"))
+    for name in book.sheet_names:
+        if how.sheet and folded(name) == folded(how.sheet):
+            return load(name)
     shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
     filled = [sheet for sheet in map(load, shown) if sheet.height]
     if not filled:
         raise InputError(f"{file} is empty.")
-    fitting = filled
-    if len(filled) > 1:
-        fitting = [sheet for sheet in filled if _has_expected(file, sheet, expected)]
+    if len(filled) == 1:  # `sheet` may be meant for another of the study's files.
+        return filled[0]
+    if how.sheet:
+        raise unknown("sheet", how.sheet, book.sheet_names)
+    fitting = [sheet for sheet in filled if _has_expected(file, sheet, expected)]
     if len(fitting) != 1:
         names = listed(sheet.name for sheet in fitting or filled)
         raise InputError(f"{file} has the sheets {names}. Choose one with --sheet.")
