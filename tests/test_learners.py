@@ -60,8 +60,8 @@ def test_a_frozen_learner_predicts_what_the_library_does(name, classes):
 
     assert not isinstance(frozen, Foreign)
     assert softmax(frozen.scores(X), axis=1) == pytest.approx(
-        expected, abs=0.007
-    )  # The vote floor.
+        expected, abs=0.015 if name == "kernel_logistic" else 0.007
+    )  # Where the solver stops, and the vote floor.
 
 
 @pytest.mark.parametrize("landmarks", [300, 290])

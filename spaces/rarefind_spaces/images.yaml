@@ -5,7 +5,7 @@ extends: default
 images:
   backbone: [vit_small_patch14_dinov2.lvd142m, efficientnet_b3.ra2_in1k]
   size: [224, 336, 112]
-  pooling: [head+avg, head, avg+max]
+  pooling: [head+mid, head+avg+mid, head+max]
   flip: [false, true]
 
 prepare: {scale: standard}

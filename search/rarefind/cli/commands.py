@@ -69,7 +69,7 @@ def _stdout_to_stderr() -> Iterator[None]:
         os.close(saved)
 
 
-def _predict(study: str, data: str, out: str | None) -> None:
+def _predict(study: str, data: str, out: str | None, **reading: Any) -> None:
     from rarefind.cli.output import table_writer
 
     is_parquet, rows = bool(out and out.lower().endswith((".parquet", ".pq"))), 0
@@ -78,7 +78,7 @@ def _predict(study: str, data: str, out: str | None) -> None:
         _stdout_to_stderr(),
         warnings.catch_warnings(record=True) as caught,
     ):
-        for frame in rarefind.load(study).predict_pieces(data):
+        for frame in rarefind.load(study).predict_pieces(data, **reading):
             write(frame)
             rows += len(frame)
     for warning in caught:

@@ -89,6 +89,7 @@ def _add_arguments(commands: dict[str, _Parser]) -> None:
         "resume": [settings.CallSettings],
         "batch": [settings.CallSettings],
         "decide": [settings.GoalSettings],
+        "predict": [settings.ReadSettings],
         "inspect": [settings.DataSettings],
     }.items():
         for group in groups:
@@ -139,7 +140,9 @@ def _add_image_arguments(features: _Parser, fetch: _Parser) -> None:
     features.add_argument("--out", metavar="FILE", required=True, help="Parquet, or .csv")
     features.add_argument("--backbone", metavar="NAME", help="default efficientnet_b3.ra2_in1k")
     features.add_argument("--size", metavar="PX", type=int, help="default 224")
-    features.add_argument("--pooling", metavar="HOW", help="head (default), avg, max, head+avg...")
+    features.add_argument(
+        "--pooling", metavar="HOW", help="head (default), avg, max, mid, or the likes of head+mid"
+    )
     features.add_argument("--flip", action="store_true", help="average with the mirror image")
     features.add_argument("--weights", metavar="PATH", help="a file or folder (default: the hub)")
     features.add_argument(

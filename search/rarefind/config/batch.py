@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from rarefind.config.settings import Settings, validated
-from rarefind.config.study_file import with_paths_from
+from rarefind.config.study_file import name_of_data, with_paths_from
 from rarefind.config.text import read_yaml
 from rarefind.errors import InputError, listed, unknown
 
@@ -108,9 +108,7 @@ def _data_sets(file: Path, folder: Path, entries: Any) -> Iterator[dict[str, Any
             raise InputError(f"No file matches {pattern}.")
         for path in map(str, matches):
             settings = _settings(file, f"the entry for {path}", entry) | located | {"data": path}
-            yield settings | {
-                "name": str(settings.get("name") or Path(path.rpartition(":")[2]).stem)
-            }
+            yield settings | {"name": str(settings.get("name") or name_of_data(path))}
 
 
 def _chosen(

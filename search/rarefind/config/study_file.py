@@ -39,3 +39,7 @@ def _beside(folder: Path, key: str, value: Any) -> Any:
     if name.startswith(("example:", "openml:")) or (key == "space" and name in shipped_spaces()):
         return name
     return str(folder / Path(name.replace("\\", "/")).expanduser())
+
+
+def name_of_data(source: str) -> str:
+    return Path(re.sub(r"(?i)\.(gz|bz2|xz|zip)$", "", source.rpartition(":")[2])).stem

@@ -11,7 +11,7 @@ import pandas as pd
 
 from rarefind import allocation
 from rarefind.arrays import Array
-from rarefind.config.settings import Settings
+from rarefind.config.settings import ReadSettings, Settings
 from rarefind.data import image_files, image_sources, look_alikes
 from rarefind.data.columns import matched
 from rarefind.data.sources import find_name, read_frame
@@ -21,7 +21,7 @@ from rarefind.errors import InputError, listed
 _PATHS_TRIED = 50
 
 
-def read_rows(source: Any, settings: Settings | None = None) -> pd.DataFrame:
+def read_rows(source: Any, settings: ReadSettings | None = None) -> pd.DataFrame:
     """A table, or the images of a folder or a list as one."""
     if image_sources.is_image_folder(source):
         return image_sources.folder_frame(source)

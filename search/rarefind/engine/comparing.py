@@ -9,7 +9,7 @@ import pandas as pd
 
 from rarefind.config.settings import RUNS_FOLDER
 from rarefind.data.columns import Column
-from rarefind.data.numbers import decimal_mark
+from rarefind.data.conventions import conventions_of
 from rarefind.data.sources import read_frame
 from rarefind.errors import InputError
 from rarefind.record.folder import StudyFolder
@@ -55,7 +55,7 @@ def _scores(source: pd.DataFrame | str | os.PathLike[str]) -> pd.DataFrame:
     if not source.index.is_unique:
         raise InputError("The table of scores needs one row per data set, and a column per method.")
     numbers = {
-        name: Column(str(name), "number").encode(cells, decimal_mark(source))
+        name: Column(str(name), "number").encode(cells, conventions_of(source))
         for name, cells in source.items()
     }
     return pd.DataFrame(numbers, index=source.index)

@@ -60,6 +60,7 @@ def conclude(
         study.cost_column(point) if needs_amounts else None,
         table.image_column,
         backbones,
+        table.target_position,
     )
     result = {
         "model": {

@@ -56,7 +56,7 @@ def _new_point(study: Study, given: dict[str, Any]) -> GoalSettings:
     if (asked.costs or asked.cost_column) and study.settings.rule == "plain":
         raise InputError("Costs need calibrated probabilities, which `rule: plain` does not give.")
     if isinstance(asked.costs, str):
-        changes["costs"] = read_costs(asked.costs)
+        changes["costs"] = read_costs(asked.costs, study.settings)
     new_limits = _LIMITS & changes.keys()
     kept = study.operating_point().model_dump(exclude={"rule", *(_LIMITS if new_limits else ())})
     if (

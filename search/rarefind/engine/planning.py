@@ -21,7 +21,7 @@ from rarefind.config.settings import (
     validated,
 )
 from rarefind.config.space import Component, Space, load_space, shipped_spaces
-from rarefind.config.study_file import read_study_file
+from rarefind.config.study_file import name_of_data, read_study_file
 from rarefind.data.checks import warnings_about
 from rarefind.data.costs import read_costs
 from rarefind.data.image_table import build_image_table, image_column, read_rows
@@ -133,7 +133,7 @@ def checked_space(source: Any, roots: list[Path]) -> tuple[Space, list[str]]:
 def plan_study(data: Any, y: Any, given: dict[str, Any], *, roots: Sequence[Path] = ()) -> Plan:
     settings, data, test, own_roots = _gather(data, given)
     if isinstance(settings.costs, str):
-        settings = settings.model_copy(update={"costs": read_costs(settings.costs)})
+        settings = settings.model_copy(update={"costs": read_costs(settings.costs, settings)})
     space, import_roots = checked_space(settings.space, [*own_roots, *roots])
     table, notes = read_table(data, y, test, settings)
     backbones = {}
@@ -154,7 +154,7 @@ def plan_study(data: Any, y: Any, given: dict[str, Any], *, roots: Sequence[Path
     splits = splitter.main()
     return Plan(
         settings=settings.model_copy(update={"target": table.target}),
-        name=settings.name or Path((settings.data or "table").rpartition(":")[2]).stem,
+        name=settings.name or name_of_data(settings.data or "table"),
         table=table,
         splits=splits,
         outer=splitter.outer(splits, settings.nested) if settings.nested else [],

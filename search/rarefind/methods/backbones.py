@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
+from itertools import combinations
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -15,8 +16,8 @@ from rarefind.arrays import Array
 from rarefind.config.plugins import require_extra
 from rarefind.errors import InputError, unknown
 
-POOLS = ("head", "avg", "max")
-POOLINGS = (*POOLS, "head+avg", "head+max", "avg+max")
+POOLS = ("head", "avg", "max", "mid")
+POOLINGS = tuple("+".join(some) for size in range(1, 5) for some in combinations(POOLS, size))
 Pools: TypeAlias = dict[str, Array]  # Images by features, under each of `POOLS`.
 _SUFFIXES = (".safetensors", ".pth", ".pt", ".bin")
 _HUB_FILE = "model.safetensors"

@@ -1,10 +1,11 @@
 """Run a frozen timm network over images, on a GPU or on a tuned CPU path."""
 
 import math
+import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,7 @@ from rarefind.methods.backbones import POOLS, Backbone, Pools, pretrained_config
 
 # On a CPU, a batch whose activations stay in the cache is several times faster than a large one.
 _PIXELS_PER_BATCH = {"cpu": 4 * 224**2, "cuda": 128 * 224**2}
+_MIDDLE = 0.6  # Of the way through a network, where it still tells textures apart.
 _PIXELS_WORTH_FUSING = 30 * 224**2
 
 
@@ -103,26 +105,40 @@ class Network:
 
 
 class _Pooled(torch.nn.Module):
-    """From bytes of pixels to what the classifier would see, and the map's mean and maximum."""
+    """From bytes of pixels to each of `POOLS`."""
 
     def __init__(self, model: Any, config: dict[str, Any]) -> None:
         super().__init__()
         self.model = model
         self.mean = torch.nn.Buffer(255 * torch.tensor(config["mean"]))
         self.std = torch.nn.Buffer(255 * torch.tensor(config["std"]))
+        self._seen = seen = threading.local()
+        stages = getattr(model, "feature_info", [])
+        if stages := getattr(stages, "info", stages):
+            with suppress(AttributeError):
+                middle = model.get_submodule(stages[int(_MIDDLE * len(stages))]["module"])
+                middle.register_forward_hook(lambda *call: setattr(seen, "middle", call[-1]))
 
     def forward(self, pixels: torch.Tensor) -> tuple[torch.Tensor, ...]:
-        places = self.model.forward_features(((pixels - self.mean) / self.std).permute(0, 3, 1, 2))
-        head = self.model.forward_head(places, pre_logits=True).flatten(1)
-        if not isinstance(places, torch.Tensor):  # Several branches, which only the head joins.
-            return head, head, head
-        if places.ndim == 3:
-            places = places[:, getattr(self.model, "num_prefix_tokens", 0) :]
-        elif getattr(self.model, "output_fmt", "NCHW") == "NHWC":
-            places = places.flatten(1, 2)
-        else:
-            places = places.flatten(2).transpose(1, 2)
-        return head, places.mean(dim=1), places.amax(dim=1)
+        last = self.model.forward_features(((pixels - self.mean) / self.std).permute(0, 3, 1, 2))
+        head = self.model.forward_head(last, pre_logits=True).flatten(1)
+        places, middle = (
+            self._places(last, head),
+            self._places(vars(self._seen).pop("middle", None), head),
+        )
+        # A few places with huge values would otherwise make up the whole mean.
+        middle = torch.nn.functional.normalize(middle - middle.mean(dim=2, keepdim=True), dim=2)
+        return head, places.mean(dim=1), places.amax(dim=1), middle.mean(dim=1)
+
+    def _places(self, layer: Any, head: torch.Tensor) -> torch.Tensor:
+        """Images by places by channels. A layer of several branches is replaced by the head."""
+        if not isinstance(layer, torch.Tensor):
+            return head[:, None]
+        if layer.ndim == 3:
+            return layer[:, getattr(self.model, "num_prefix_tokens", 0) :]
+        if getattr(self.model, "output_fmt", "NCHW") == "NHWC":
+            return layer.flatten(1, 2)
+        return layer.flatten(2).transpose(1, 2)
 
 
 def _fused(pooled: _Pooled, size: int) -> Any:

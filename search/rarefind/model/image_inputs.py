@@ -1,11 +1,12 @@
 """The images given to a model, as the features that its members were fitted on."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pandas as pd
 
+from rarefind.config.settings import ReadSettings
 from rarefind.data import image_sources
 from rarefind.data.columns import matched
 from rarefind.data.image_files import is_path
@@ -16,13 +17,15 @@ from rarefind.methods.feature_cache import cache_folder
 from rarefind.methods.image_extraction import Extracted, extract
 from rarefind.model.members import Member
 
+_IMAGES_PER_PIECE = 20_000
+
 
 class UnreadableImagesWarning(UserWarning):
     """Some rows got no prediction."""
 
 
-def image_rows(data: Any, column: str) -> pd.DataFrame:
-    frame = read_rows(data)
+def image_rows(data: Any, column: str, how: ReadSettings) -> pd.DataFrame:
+    frame = read_rows(data, how)
     if image_sources.is_image_folder(data) or frame.shape[1] == 1:
         return frame.iloc[:, :1].set_axis([column], axis=1)
     return frame
@@ -32,23 +35,26 @@ def given_paths(frame: pd.DataFrame, column: str) -> list[str]:
     return [str(cell) if is_path(cell) else "" for cell in matched(frame, [column])[column]]
 
 
-def image_features(
+def in_pieces(
     frame: pd.DataFrame,
     data: Any,
     column: str,
     members: Sequence[Member],
     backbones: Sequence[Backbone],
-) -> Extracted:
-    found = extract(
-        image_sources.located(matched(frame, [column])[column], data),
-        list(dict.fromkeys(member.extractor for member in members if member.extractor)),
-        [own if len(own.weights) else find_backbone(own.name) for own in backbones],
-        cache=cache_folder(),
-        may_write=False,  # A server would fill the disk with its requests.
-    )
-    if found.problems:
-        note = image_sources.unreadable_note(found.problems, "given no prediction")
-        if not len(found.readable):
-            raise InputError(note)
-        warnings.warn(note, UnreadableImagesWarning, stacklevel=4)
-    return found
+) -> Iterator[tuple[pd.DataFrame, Extracted]]:
+    sources = image_sources.located(matched(frame, [column])[column], data)
+    extractors = list(dict.fromkeys(member.extractor for member in members if member.extractor))
+    backbones = [own if len(own.weights) else find_backbone(own.name) for own in backbones]
+    problems: dict[str, str] = {}
+    readable = 0
+    for start in range(0, max(len(frame), 1), _IMAGES_PER_PIECE):
+        rows = slice(start, start + _IMAGES_PER_PIECE)
+        # A server would fill the disk with its requests, so the cache is only read.
+        found = extract(sources[rows], extractors, backbones, cache=cache_folder(), may_write=False)
+        problems, readable = problems | found.problems, readable + len(found.readable)
+        if problems and rows.stop >= len(frame):
+            note = image_sources.unreadable_note(problems, "given no prediction")
+            if not readable:
+                raise InputError(note)
+            warnings.warn(note, UnreadableImagesWarning, stacklevel=2)
+        yield frame.iloc[rows], found

@@ -8,13 +8,15 @@ import numpy as np
 import pandas as pd
 
 from rarefind.arrays import Array
+from rarefind.config.settings import ReadSettings, validated
 from rarefind.data.columns import Column, encode, encode_amounts
 from rarefind.data.labels import Label, label_array
-from rarefind.data.sources import read_frame
+from rarefind.data.sources import read_frame, read_pieces
 from rarefind.decision.rule import Rule
-from rarefind.errors import InputError
 from rarefind.methods.backbones import Backbone
 from rarefind.model.members import ImageFeatures, Member, mean_probabilities
+
+_CELLS_PER_PIECE = 3_000_000
 
 
 @dataclass(frozen=True, repr=False)
@@ -22,6 +24,7 @@ class Model:
     """Its methods take a DataFrame, an array or the path of a table. Columns match by name.
 
     A model of images also takes a folder, or a list of paths, file contents or PIL images.
+    `reading` takes the settings that say how a file is read, such as `sheet`.
     """
 
     classes: list[Label]
@@ -32,6 +35,7 @@ class Model:
     cost_column: str | None = None
     image_column: str | None = None
     backbones: list[Backbone] = field(default_factory=list)
+    target_position: int | None = None  # Among the columns of the training table.
 
     @property
     def classes_(self) -> Array:
@@ -50,62 +54,61 @@ class Model:
     def _probability_names(self) -> list[str]:
         return [f"proba_{label}" for label in self.classes]
 
-    def predict(self, data: Any) -> Array:
+    def predict(self, data: Any, **reading: Any) -> Array:
         """The class that the tuned rule gives each row. It need not be the likeliest."""
         if self.image_column:
-            return self._for_images(data, self.image_column)["prediction"].to_numpy()
-        return self.classes_[self._decide(self._read(data), {})[0]]
+            return self.predict_frame(data, **reading)["prediction"].to_numpy()
+        return self.classes_[self._decide(read_frame(data, _how(reading), self), {})[0]]
 
-    def predict_proba(self, data: Any) -> Array:
+    def predict_proba(self, data: Any, **reading: Any) -> Array:
         """Calibrated probabilities, in the order of `classes_`."""
         if self.image_column:
-            return self._for_images(data, self.image_column)[self._probability_names].to_numpy()
-        return mean_probabilities(self.members, encode(self._read(data), self.columns), {})
+            return self.predict_frame(data, **reading)[self._probability_names].to_numpy()
+        values = encode(read_frame(data, _how(reading), self), self.columns)
+        return mean_probabilities(self.members, values, {})
 
-    def predict_frame(self, data: Any) -> pd.DataFrame:
+    def predict_frame(self, data: Any, **reading: Any) -> pd.DataFrame:
         """`prediction`, then `proba_<class>` for each class, and then any image's `path`."""
-        if self.image_column:
-            frame = self._for_images(data, self.image_column)
-        else:
-            frame = self.frame(*self._decide(self._read(data), {}))
+        frame = pd.concat(self.predict_pieces(data, **reading), ignore_index=True)
         return frame.set_axis(data.index) if isinstance(data, pd.DataFrame) else frame
 
-    def predict_pieces(self, data: Any) -> Iterator[pd.DataFrame]:
+    def predict_pieces(self, data: Any, **reading: Any) -> Iterator[pd.DataFrame]:
         """`predict_frame` a piece at a time, for a file that need not fit in memory."""
-        yield self.predict_frame(data)
+        if self.image_column:
+            yield from self._for_images(data, self.image_column, _how(reading))
+            return
+        rows = max(_CELLS_PER_PIECE // (len(self.inputs) + len(self.classes)), 1)
+        for piece in read_pieces(data, _how(reading), rows, self):
+            yield self.frame(*self._decide(piece, {}))
 
     def frame(self, decisions: Array, probabilities: Array) -> pd.DataFrame:
         frame = pd.DataFrame(probabilities, columns=self._probability_names)
         frame.insert(0, "prediction", self.classes_[decisions])
         return frame
 
-    def _for_images(self, data: Any, column: str) -> pd.DataFrame:
+    def _for_images(self, data: Any, column: str, how: ReadSettings) -> Iterator[pd.DataFrame]:
         """The row of an unreadable image is left empty, with a warning that names it."""
         from rarefind.model import image_inputs
 
-        rows = image_inputs.image_rows(data, column)
+        rows = image_inputs.image_rows(data, column, how)
         encode(rows.head(0), self.columns)  # Names a missing column before the slow part.
-        found = image_inputs.image_features(rows, data, column, self.members, self.backbones)
-        frame = self.frame(*self._decide(rows.iloc[found.readable], found.features))
-        if found.problems:
-            frame = frame.astype({"prediction": object}).set_axis(found.readable)
-            frame = frame.reindex(np.arange(len(rows)))
-        return frame.assign(path=image_inputs.given_paths(rows, column))
-
-    def _read(self, data: Any) -> pd.DataFrame:
-        """Columns without names are those of the training table, or just those that are used."""
-        frame = read_frame(data)
-        if list(frame.columns) != [str(position) for position in range(frame.shape[1])]:
-            return frame
-        for names in (self.inputs, self.input_names):
-            if frame.shape[1] == len(names):
-                return frame.set_axis(names, axis=1)
-        raise InputError(
-            f"The data has {frame.shape[1]} columns, and the model expects {len(self.inputs)}."
-        )
+        for piece, found in image_inputs.in_pieces(
+            rows, data, column, self.members, self.backbones
+        ):
+            frame = pd.DataFrame(columns=self.output_names[:-1], dtype=float)
+            if len(found.readable):
+                frame = self.frame(*self._decide(piece.iloc[found.readable], found.features))
+            if found.problems:
+                frame = frame.astype({"prediction": object}).set_axis(found.readable)
+                frame = frame.reindex(np.arange(len(piece)))
+            yield frame.assign(path=image_inputs.given_paths(piece, column))
 
     def _decide(self, frame: pd.DataFrame, features: ImageFeatures) -> tuple[Array, Array]:
-        amounts = encode_amounts(frame, self.cost_column, "cost") if self.cost_column else None
+        amounts = (
+            encode_amounts(frame, self.cost_column, "cost", self.columns)
+            if self.cost_column
+            else None
+        )
         probabilities = mean_probabilities(self.members, encode(frame, self.columns), features)
         return self.rule.decide(probabilities, amounts), probabilities
 
@@ -114,3 +117,7 @@ class Model:
         return (
             f"<rarefind.Model of {learners}: {len(self.columns)} columns, classes {self.classes}>"
         )
+
+
+def _how(reading: dict[str, Any]) -> ReadSettings:
+    return validated(ReadSettings, reading)
