@@ -34,7 +34,7 @@ if __name__ == "__main__":
         y = (X := pd.read_parquet(args.data)).pop("Class").to_numpy()
     else:
         X, y = make_classification(284_807, weights=[0.998], flip_y=0, random_state=0)
-    scores = LogisticRegression().fit(X := scale(X), y).predict_proba(X)
+    scores = LogisticRegression().fit(X := scale(X.astype(float)), y).predict_proba(X)
     peer = TunedThresholdClassifierCV(
         Stored().fit(scores, y), scoring="f1", cv="prefit", refit=False
     )

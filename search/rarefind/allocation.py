@@ -1,5 +1,6 @@
 """The cores and memory that this process was given, which may be less than its host has."""
 
+import gc
 import os
 from contextlib import suppress
 from pathlib import Path
@@ -28,3 +29,8 @@ def memory() -> int:
     if megabytes := int(os.environ.get("SLURM_MEM_PER_CPU", 0)):
         limits.append(megabytes * 2**20 * cores())
     return min(limits)
+
+
+def collect_garbage_rarely() -> None:
+    """For rarefind's own processes. By default, collections take a fifth of the time of imports."""
+    gc.set_threshold(50_000)

@@ -8,6 +8,7 @@ import time
 from contextlib import suppress
 from typing import NoReturn
 
+from rarefind import allocation
 from rarefind.errors import InputError, RarefindError
 
 
@@ -35,6 +36,7 @@ def main(arguments: list[str]) -> int:
 
 
 def run() -> NoReturn:
+    allocation.collect_garbage_rarely()
     terminated = []
 
     def on_sigterm(*_: object) -> None:

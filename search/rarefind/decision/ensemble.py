@@ -8,7 +8,7 @@ import numpy as np
 from rarefind.arrays import Array
 from rarefind.decision.truth import Truth
 
-_STEPS = 20
+_STEPS, _PATIENCE = 20, 5
 _MOST_BAGS, _ROWS_BAGGED = 12, 36_000
 _LOSS_ALLOWED = 0.05
 
@@ -71,4 +71,6 @@ def _greedy(terms: Mapping[int, Array], loss: TiltedLoss, most: int) -> dict[int
         summed = summed + terms[pick]
         if value < lowest - 1e-9:
             best, lowest = picks.copy(), value
+        elif picks.total() >= best.total() + _PATIENCE:
+            break
     return {trial: times / best.total() for trial, times in best.most_common()}

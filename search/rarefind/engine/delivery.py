@@ -88,8 +88,10 @@ def publish(
 def delivery_seconds(study: Study, search: Search, most: int) -> float:
     """A guess at how long `deliver` will take, from how fast the contenders scored their folds."""
     splits, classes = study.splits, len(study.table.classes)
-    scoring = sorted((t.seconds["score"] for t in search.contenders.trials), reverse=True)
-    per_row = sum(scoring[: 2 * most : 2]) / (len(splits.scored) * splits.repeats)
+    scoring: dict[str, float] = {}  # The best of the leading learners are the likely members.
+    for trial in sorted(search.contenders.trials, key=lambda trial: trial.loss or 0):
+        scoring.setdefault(trial.params["learner"], trial.seconds["score"])
+    per_row = sum([*scoring.values()][:most]) / (len(splits.scored) * splits.repeats)
     rows = len(splits.holdout) * len(splits) / min(allocation.cores(), len(splits)) + ROWS_PREDICTED
     ruling = max((t.seconds["rule"] for t in search.contenders.trials), default=0)
     choosing = 1e-7 * len(splits.scored) * len(search.contenders.trials)

@@ -11,7 +11,7 @@ import sys
 import tempfile
 import threading
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -25,8 +25,7 @@ _CONNECT_SECONDS = 5
 
 
 @contextmanager
-def embedded_ray(workers: int, meanwhile: Callable[[], object]) -> Iterator[None]:
-    """Start a head, and do other work until it is up."""
+def embedded_ray(workers: int) -> Iterator[None]:
     if "ray" in sys.modules and sys.modules["ray"].is_initialized():
         raise InputError(
             "This process is already connected to Ray. Pass address='auto' to search on that "
@@ -58,7 +57,6 @@ def embedded_ray(workers: int, meanwhile: Callable[[], object]) -> Iterator[None
             setattr, ray_constants, "ENABLE_RAY_CLUSTER", ray_constants.ENABLE_RAY_CLUSTER
         )
         ray_constants.ENABLE_RAY_CLUSTER = False
-        meanwhile()
         answer = host.stdout.readline().strip() if host.stdout else ""
         if not answer or answer.startswith("error"):
             raise SearchError(

@@ -4,19 +4,26 @@ However the driver ends, the pipe closes, and this process takes all of Ray down
 """
 
 import os
+import re
 import shutil
 import signal
+import socket
 import sys
 import threading
 from contextlib import suppress
+from functools import partial
 from typing import Any, NoReturn
 
 import psutil
 
 from rarefind import allocation
 
+_WAIT = '/bin/sh -c "exec cat"'
+
 
 def main(workers: int, folder: str) -> None:
+    allocation.collect_garbage_rarely()
+
     def leave_when_the_driver_does() -> None:
         sys.stdin.read()
         _leave(folder)
@@ -38,6 +45,7 @@ def _start_head(workers: int, folder: str) -> Any:
         def start_api_server(self, **_: Any) -> None:
             """Left out: it takes over a second, and it is the part that reports usage."""
 
+    _replace_the_agents()
     params = RayParams(
         num_cpus=workers,
         temp_dir=folder,
@@ -46,10 +54,33 @@ def _start_head(workers: int, folder: str) -> Any:
         include_log_monitor=False,
         min_worker_port=0,
         max_worker_port=0,
-        dashboard_agent_listen_port=0,
         _system_config={"enable_metrics_collection": False, "task_events_report_interval_ms": 0},
     )
     return Head(params, head=True, shutdown_at_exit=False, spawn_reaper=True, ray_init_cluster=True)
+
+
+def _replace_the_agents() -> None:
+    """They serve metrics and runtime environments, which go unused, and take seconds to start.
+
+    A raylet insists on running them, so it is given a command that just waits.
+    """
+    from ray import _raylet
+    from ray._private import services
+
+    start = services.start_ray_process
+    (closed := socket.socket()).bind(("127.0.0.1", 0))  # Ours, and refusing connections.
+
+    def without_agents(command: list[str], *rest: Any, **options: Any) -> Any:
+        flags = dict(word.partition("=")[::2] for word in command)
+        if "--dashboard_agent_command" in flags:
+            announce = partial(_raylet.persist_port, flags["--session_dir"], flags["--node_id"])
+            announce(_raylet.RUNTIME_ENV_AGENT_PORT_NAME, closed.getsockname()[1])
+            for name in ("METRICS_AGENT", "METRICS_EXPORT", "DASHBOARD_AGENT_LISTEN"):
+                announce(getattr(_raylet, f"{name}_PORT_NAME"), -1)
+        agent = r"(?s)^(--\w+_agent_command)=.*"
+        return start([re.sub(agent, rf"\1={_WAIT}", word) for word in command], *rest, **options)
+
+    services.start_ray_process = without_agents
 
 
 def _leave(folder: str) -> NoReturn:

@@ -9,6 +9,7 @@ from typing import Any
 
 import ray
 
+from rarefind import allocation
 from rarefind.config import plugins
 from rarefind.engine.worker_code import versions
 from rarefind.evaluation.workspace import Attempt, Machine, Task, Workspace
@@ -38,6 +39,7 @@ class Stored:
 class Worker:
     def start(self, setup: dict[str, Any]) -> dict[str, Any]:
         """Plain values both ways, so that another version can still say which it is."""
+        allocation.collect_garbage_rarely()
         os.environ.update(setup["variables"])
         plugins.add_import_roots(setup["import_roots"])
         self._machine = Machine(

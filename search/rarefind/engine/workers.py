@@ -55,10 +55,7 @@ class Workers(ExitStack):
             setup = {"cores": 1, "threads": 1, "import_roots": [], "variables": {}}
         else:
             workers = workers or min(local_workers(study.table), tasks)
-            # The driver will need XGBoost and scikit-learn to score the holdout.
-            self.enter_context(
-                embedded_ray(workers, meanwhile=lambda: importlib.import_module("xgboost"))
-            )
+            self.enter_context(embedded_ray(workers))
             cores = max(allocation.cores() // workers, 1)
             setup = {
                 "cores": cores,
@@ -72,6 +69,7 @@ class Workers(ExitStack):
             workers, tasks, setup | {"remote": bool(self._call.address)}, self.interrupted
         )
         self.callback(pool.close)
+        importlib.import_module("xgboost")  # For the holdout later, while the workers start.
         return pool
 
 

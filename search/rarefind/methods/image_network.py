@@ -167,10 +167,11 @@ def _pretrained(backbone: Backbone, size: int) -> Any:
     """timm leaves missing layers random when it drops a classifier, so that is dropped here."""
     config = pretrained_config(backbone.name)
     heads = [config.classifier] if isinstance(config.classifier, str) else config.classifier or ()
+    dropped = tuple(f"{head}." for head in heads)
     sized: dict[str, Any] = {"img_size": size} if config.fixed_input_size else {}
     try:
         tensors = safetensors.torch.load(backbone.weights.tobytes())
-        if not (kept := {k: t for k, t in tensors.items() if k.rpartition(".")[0] not in heads}):
+        if not (kept := {k: t for k, t in tensors.items() if not k.startswith(dropped)}):
             raise ValueError("it holds no layers")
         overlay = {"state_dict": kept, "num_classes": 0, "label_offset": 0}
         with warnings.catch_warnings(action="ignore"), torch.random.fork_rng(devices=[]):
@@ -179,7 +180,10 @@ def _pretrained(backbone: Backbone, size: int) -> Any:
             )
     except (RuntimeError, ValueError, KeyError, safetensors.SafetensorError) as error:
         reason = " ".join(str(error).split())[:200]
-        raise InputError(f"The weights do not fit {backbone.name} at {size} px: {reason}") from None
+        raise InputError(
+            f"The weights do not fit {backbone.name} at {size} px "
+            f"(its own size is {config.input_size[-1]}): {reason}"
+        ) from None
 
 
 def as_safetensors(checkpoint: Path) -> bytes:
