@@ -1,78 +1,138 @@
-"""Read CSV and its relatives as text. `columns.py` decides what the text means."""
+"""Read CSV and its relatives as text. `inference.py` decides what the text means."""
 
-import csv
-import io
-from collections import Counter
-from pathlib import Path
+from collections.abc import Collection, Iterable, Iterator
+from typing import IO
 
 import pandas as pd
 import pyarrow as pa
-from clevercsv import Detector
+import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from rarefind.config.text import read_text
+from rarefind.config.settings import ReadSettings
+from rarefind.data.batches import as_frames
+from rarefind.data.dialect import Dialect, sniff
+from rarefind.data.layout import SAMPLE_ROWS, find_layout
+from rarefind.data.limits import require_shape
+from rarefind.data.unpacking import DataFile
 from rarefind.errors import InputError
 
-_SAMPLE_LINES = 60
+_BLOCK = 1 << 22  # In characters. No line or field may be longer.
 
 
-def read_delimited(file: Path) -> pd.DataFrame:
-    text = read_text(file).replace("\r\n", "\n").replace("\r", "\n").strip("\n\x1a")
-    if "\0" in text[:10_000]:
-        raise InputError(f"{file} is not CSV, Parquet or ARFF. Save it in one of those forms.")
-    lines = text.split("\n", _SAMPLE_LINES)[:_SAMPLE_LINES]
-    dialect = Detector().detect("\n".join(lines[-20:]), delimiters=[",", ";", "\t", "|"])
-    delimiter = (dialect and dialect.delimiter) or ","
-    header, header_end = _header(file, lines, delimiter)
-    frame = _cells(file, text, delimiter, len(header), skip=header_end)
-    # Spreadsheets pad a table with empty rows below and unnamed empty columns.
-    filled = frame != ""
-    names = {i: name for i, name in enumerate(header) if name.strip() or filled.iloc[:, i].any()}
-    frame = frame.iloc[:, list(names)][filled.any(axis=1)[::-1].cummax()[::-1]]
-    frame.columns = [name.strip() or f"Unnamed: {i}" for i, name in names.items()]
-    frame.attrs["from_text"] = True
-    return frame
+def read_delimited(
+    file: DataFile, how: ReadSettings, expected: Collection[str], rows: int | None
+) -> Iterator[pd.DataFrame]:
+    with file.open_text(how.encoding) as text:
+        head = _lines(file, text, _BLOCK)
+        dialect = sniff(head, how.delimiter, expected)
+        sample, starts = dialect.first_rows(head, SAMPLE_ROWS)
+        layout = find_layout(file, sample, how.header, expected)
+        if rows is None:
+            require_shape(file, _estimated_rows(file), len(layout.names))
+        schema = pa.schema([(str(at), pa.large_string()) for at in range(len(layout.names))])
+        batches = (
+            batch
+            for block, line in _blocks(file, text, dialect, head, starts[layout.start])
+            for batch in _parsed(file, block, line, dialect, schema)
+        )
+        if f"{dialect.delimiter} {dialect.quotechar}" in head[: starts[-1]]:
+            batches = (_unquoted(batch, dialect.quotechar) for batch in batches)
+        for frame in as_frames(_without_blank_end(batches), schema, rows):
+            frame.columns = layout.names
+            frame.attrs = {"from_text": True, "delimiter": dialect.delimiter}
+            yield frame
 
 
-def _header(file: Path, lines: list[str], delimiter: str) -> tuple[list[str], int]:
-    """The first row that is as wide as the table, which passes over titles, and its last line."""
-    reader = csv.reader(io.StringIO("\n".join(lines)), delimiter=delimiter, skipinitialspace=True)
-    rows = [(row, reader.line_num) for row in reader if any(map(str.strip, row))]
-    if not rows:
-        raise InputError(f"{file} is empty.")
-    width = Counter(len(row) for row, _ in reversed(rows)).most_common(1)[0][0]
-    for row, line in rows:
-        if len(row) > width / 2 and sum(bool(cell.strip()) for cell in row) >= min(2, width - 1):
-            return row, line
-    return rows[0]
+def _estimated_rows(file: DataFile) -> int:
+    line_ends = max(file.first_bytes.count(end) for end in (b"\n", b"\r"))
+    return line_ends * file.size // len(file.first_bytes)
 
 
-def _cells(file: Path, text: str, delimiter: str, width: int, *, skip: int) -> pd.DataFrame:
-    ragged = []
+def _lines(file: DataFile, text: IO[str], characters: int) -> str:
+    """That many characters, and the rest of their last line."""
+    start, rest = text.read(characters), text.readline(_BLOCK)
+    if len(rest) == _BLOCK:
+        raise InputError(f"{file} is too large: it has a line of over {_BLOCK:,} characters.")
+    return start + rest
+
+
+def _blocks(
+    file: DataFile, text: IO[str], dialect: Dialect, head: str, start: int
+) -> Iterator[tuple[str, int]]:
+    """Whole rows, with the number of their first line.
+
+    Arrow's own streaming reads ahead on a thread, which can abort Python when it exits.
+    """
+    block, line = head[start:] or _lines(file, text, _BLOCK), 1 + head.count("\n", 0, start)
+    while block:
+        at = dialect.open_quote(block, 0)
+        while at is not None:
+            if len(block) - at > _BLOCK or not (more := _lines(file, text, len(block) - at)):
+                line += block.count("\n", 0, at)
+                raise InputError(f"{file}, line {line}, has a quote that is never closed.")
+            block += more
+            at = dialect.open_quote(block, at)
+        yield block, line
+        block, line = _lines(file, text, _BLOCK), line + block.count("\n")
+
+
+def _parsed(
+    file: DataFile, block: str, line: int, dialect: Dialect, schema: pa.Schema
+) -> list[pa.RecordBatch]:
+    ragged, content = [], block.encode()
 
     def refuse_unless_blank(row: arrow_csv.InvalidRow) -> str:
-        if not row.text.strip(f" \t{delimiter}"):
+        if not row.text.strip(f" \t\x1a{dialect.delimiter}"):
             return "skip"
         ragged.append(row)
         return "error"
 
-    names = [str(i) for i in range(width)]
     try:
         return arrow_csv.read_csv(
-            pa.BufferReader(f"{text}\n\n".encode()),
-            arrow_csv.ReadOptions(column_names=names, skip_rows=skip, block_size=1 << 24),
+            pa.BufferReader(content),
+            arrow_csv.ReadOptions(
+                use_threads=False, block_size=len(content) + 1, column_names=schema.names
+            ),
             arrow_csv.ParseOptions(
-                delimiter=delimiter,
+                delimiter=dialect.delimiter,
+                quote_char=dialect.quotechar,
+                escape_char=dialect.escapechar or False,
                 newlines_in_values=True,
                 invalid_row_handler=refuse_unless_blank,
             ),
-            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-        ).to_pandas()
-    except pa.ArrowInvalid as error:
+            arrow_csv.ConvertOptions(column_types=schema, check_utf8=False),
+        ).to_batches()
+    except pa.ArrowInvalid:
         if not ragged:
-            raise InputError(f"{file} cannot be read as CSV: {error}") from None
-        line = text.count("\n", 0, text.find(f"\n{ragged[0].text}")) + 2
-        raise InputError(
-            f"{file}, line {line}, has {ragged[0].actual_columns} fields where the header has "
-            f"{width}: {ragged[0].text[:80]!r}."
-        ) from None
+            raise
+    row = ragged[0]
+    line += block.count("\n", 0, f"\n{block}\n".find(f"\n{row.text}\n"))
+    cause = "Is a quote left open?" if "\n" in row.text else "Mend the line, or give --delimiter."
+    raise InputError(
+        f"{file}, line {line}, has {row.actual_columns} fields where the table has "
+        f"{len(schema)}: {row.text[:80]!r}. {cause}"
+    )
+
+
+def _unquoted(batch: pa.RecordBatch, quote: str) -> pa.RecordBatch:
+    """Arrow takes a quote that follows a space for part of the cell."""
+    pattern = f"^ +{quote}(.*){quote} *$"
+    columns = [pc.replace_substring_regex(column, pattern, r"\1") for column in batch.columns]
+    return pa.record_batch(columns, schema=batch.schema)
+
+
+def _without_blank_end(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """Spreadsheets pad a table with empty rows. One inside the table keeps its place."""
+    blank: list[pa.RecordBatch] = []
+    for batch in batches:
+        end = 0
+        for column in batch.columns:
+            if len(filled := pc.indices_nonzero(pc.not_equal(column[end:], ""))):
+                end += filled[-1].as_py() + 1
+            if end == len(batch):
+                break
+        if end:
+            yield from (*blank, batch[:end])
+            blank = []
+        if end < len(batch):
+            blank.append(batch[end:])
