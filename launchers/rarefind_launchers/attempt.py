@@ -7,7 +7,7 @@ import socket
 import sys
 from collections.abc import Iterable
 
-from rarefind import offline
+from rarefind import allocation, offline
 from rarefind.cli.main import main as rarefind
 from rarefind.cli.parser import parse
 from rarefind.config.settings import CallSettings, validated
@@ -27,6 +27,7 @@ def main() -> int:
     options = parser.parse_args()
     os.chdir(options.chdir)
     os.environ.update(offline.NO_TELEMETRY | {LAUNCHED: "1"})
+    allocation.collect_garbage_rarely()
     signal.signal(signal.SIGTERM, _stop)
     try:
         command = _with_the_time_left(options.command, options.since)

@@ -31,6 +31,7 @@ def main() -> None:
     parser.add_argument("--host", help="this node's name or address, as the others reach it")
     options = parser.parse_args()
     os.environ.update(offline.NO_TELEMETRY)
+    allocation.collect_garbage_rarely()
     folder = tempfile.mkdtemp(prefix="rf-", dir="/tmp")  # A job's TMPDIR is too long for sockets.
 
     def leave_with_the_job() -> None:

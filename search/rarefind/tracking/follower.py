@@ -1,7 +1,6 @@
 """A process that copies studies into MLflow as they grow. It ends when the driver does."""
 
 import functools
-import gc
 import json
 import os
 import queue
@@ -15,6 +14,7 @@ from typing import Any
 
 from filelock import FileLock
 
+from rarefind import allocation
 from rarefind.record.folder import StudyFolder
 
 _PAUSE = 1.0
@@ -67,7 +67,7 @@ class _Followed:
 def main() -> None:
     # A scheduler signals every process of a job, and this one still has the ending to write.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    gc.set_threshold(100_000)  # The default spends a quarter of MLflow's import on collecting.
+    allocation.collect_garbage_rarely()
     answers, sys.stdout = sys.stdout, sys.stderr  # MLflow prints links.
     requests: queue.SimpleQueue[dict[str, str] | None] = queue.SimpleQueue()
     followed: dict[str, _Followed] = {}
