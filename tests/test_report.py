@@ -71,3 +71,14 @@ def test_names_stay_text_in_tables_and_in_the_terminal(search):
     with Path(result.study, "classes.csv").open(encoding="utf-8-sig") as file:
         assert [row["class"] for row in csv.DictReader(file)] == ["<b>x</b>", "'=1+1", ODD_NAMES[2]]
     assert all(name in repr(result) for name in ODD_NAMES)
+
+
+def test_in_a_notebook_progress_is_plain_lines_and_the_result_is_a_table(
+    search, monkeypatch, capsys
+):
+    monkeypatch.setenv("FORCE_COLOR", "1")  # As a Jupyter kernel does.
+    result = search(imbalanced(names=("ok", "<i>odd</i>")), progress=True)
+    said = capsys.readouterr().err + repr(result)
+    assert "searching" in said
+    assert "\x1b" not in said
+    assert ">&lt;i&gt;odd&lt;/i&gt;</th>" in result._repr_html_()

@@ -1,6 +1,7 @@
 from .api import Result as Result
 from .api import decide as decide
 from .api import inspect as inspect
+from .api import launch as launch
 from .api import load as load
 from .api import resume as resume
 from .api import search as search

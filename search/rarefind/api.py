@@ -236,3 +236,13 @@ def compare(
     return compare_any(
         studies, metric, [by] if isinstance(by, str) else list(by or ()), out, tracking_uri
     )
+
+
+def launch(kind: str, source: PathLike, *, submit: bool = False, **options: Any) -> dict[str, Any]:
+    """Write a `slurm`, `kuberay` or `ray-job` job for a study or batch file, and submit it.
+
+    `options` are the flags of `rarefind launch`.
+    """
+    from rarefind_launchers.launching import launch
+
+    return launch(kind, source, submit=submit, **options)

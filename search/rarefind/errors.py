@@ -7,6 +7,10 @@ from collections.abc import Iterable
 class RarefindError(Exception):
     """An error whose message is written for the user."""
 
+    def _render_traceback_(self) -> list[str]:
+        """What a notebook shows: the message, and not the frames of rarefind's own code."""
+        return [f"{type(self).__name__}: {self}"]
+
 
 class InputError(RarefindError, ValueError):
     """The data or the settings cannot be used. The command exits with status 2."""

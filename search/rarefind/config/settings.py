@@ -205,6 +205,12 @@ class CallSettings(_Group):
     start_from: Text | None = _setting(None, "DIR", "try another study's best trials first")
 
     @model_validator(mode="after")
+    def _registry_takes_the_name(self) -> Self:
+        if re.search("[/:]", self.registered_model or ""):
+            raise ValueError("MLflow does not allow `/` or `:` in `registered_model`")
+        return self
+
+    @model_validator(mode="after")
     def _cluster_needs_workers(self) -> Self:
         if self.address and self.workers == 0:
             raise ValueError("`address` needs workers, but `workers` is 0. Leave one out")

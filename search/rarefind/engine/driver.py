@@ -55,7 +55,7 @@ class Driver(ExitStack):
     def __init__(self, resources: CallSettings, store_folder: Path, *, alone: bool = False) -> None:
         super().__init__()
         self._uri, self._alone = chosen_uri(resources.tracking_uri), alone
-        self.tracker = Tracker(self._uri, store_folder)
+        self.tracker = Tracker(self._uri, store_folder, owns_folder=not alone)
         self.workers = Workers(resources, alone=alone)
 
     def __enter__(self) -> Self:

@@ -50,7 +50,7 @@ def time_left(seconds: float) -> str:
 
 class LiveView:
     def __init__(self, *, visible: bool) -> None:
-        self._console = make_console(stderr=True, quiet=not visible, force_jupyter=False)
+        self._console = make_console(stderr=True, quiet=not visible)
         self._logged, self._spinner = time.monotonic(), Spinner("dots")
         self._live: Live | None = None
 

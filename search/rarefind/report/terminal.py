@@ -5,6 +5,7 @@ import itertools
 import os
 import re
 import shlex
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +18,12 @@ from rarefind.report.sentences import number
 
 
 def make_console(**options: Any) -> Console:
+    """Notebooks and CI systems ask for colour, but cannot move a cursor as a terminal does."""
+    file = options.get("file") or (sys.stderr if options.get("stderr") else sys.stdout)
+    options |= {"force_terminal": file.isatty(), "force_jupyter": False}
     console = Console(markup=False, emoji=False, highlight=False, **options)
     if not console.is_terminal:
-        console.width = 120
+        console.width, console.soft_wrap = 120, True  # A sentence stays one line, for grep.
     return console
 
 

@@ -27,7 +27,7 @@ _LABEL_TYPES = {bool: "boolean", int: "long", float: "double"}
 # rarefind itself is on no package index, so the model holds a copy of its code instead.
 _REQUIREMENTS = (
     *("mlflow", "numpy", "pandas", "pyarrow", "scikit-learn", "xgboost", "skops"),
-    *("charset-normalizer", "lazy-loader", "ruamel.yaml"),
+    *("chardet", "lazy-loader", "ruamel.yaml"),
 )
 # The pins are read from what is installed. Checking them against it reads every package's list
 # of files, which is most of the time that saving takes.
