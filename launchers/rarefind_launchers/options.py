@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self, TypeVar
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from rarefind import __version__
-from rarefind.config.settings import Names, Seconds, Text, _Group, _setting, validated
+from rarefind.config.settings import Group, Names, Seconds, Text, setting, validated
 from rarefind.errors import InputError
 from rarefind.tracking.location import without_password
 
@@ -46,20 +46,20 @@ Dashboard = Annotated[
 ]
 
 
-class JobOptions(_Group):
+class JobOptions(Group):
     """Any job"""
 
-    out: Text | None = _setting(None, "FILE", "the job file to write (default: named after FILE)")
-    name: Text | None = _setting(None, "NAME", "the job's name (default: that of FILE)")
-    study: Text | None = _setting(None, "DIR", "the study's or batch's folder on the cluster")
-    data: Text | None = _setting(None, "DIR", "where a batch's tables are (default: beside it)")
-    trials: Count | None = _setting(None, "N", "in place of the file's")
-    time: Seconds | None = _setting(
+    out: Text | None = setting(None, "FILE", "the job file to write (default: named after FILE)")
+    name: Text | None = setting(None, "NAME", "the job's name (default: that of FILE)")
+    study: Text | None = setting(None, "DIR", "the study's or batch's folder on the cluster")
+    data: Text | None = setting(None, "DIR", "where a batch's tables are (default: beside it)")
+    trials: Count | None = setting(None, "N", "in place of the file's")
+    time: Seconds | None = setting(
         None, "T", "in place of the file's; a restarted job gets what is left of it"
     )
-    workers: Count | None = _setting(None, "N", "default: one per CPU of the job")
-    tracking_uri: Text | None = _setting(None, "URI", "an MLflow server, without a password")
-    python: Text | None = _setting(
+    workers: Count | None = setting(None, "N", "default: one per CPU of the job")
+    tracking_uri: Text | None = setting(None, "URI", "an MLflow server, without a password")
+    python: Text | None = setting(
         None, "PATH", "the cluster's Python (default: this one for slurm, else `python`)"
     )
 
@@ -67,13 +67,13 @@ class JobOptions(_Group):
 class NodeOptions(JobOptions):
     """Resources (slurm, kuberay)"""
 
-    nodes: CountOrNone = _setting(1, "N", "nodes, or CPU worker pods (default 1)")
-    cpus: Count = _setting(4, "N", "CPUs per node (default 4)")
-    gpus: CountOrNone = _setting(0, "N", "GPUs per node, or per GPU worker pod")
-    memory: Megabytes | None = _setting(
+    nodes: CountOrNone = setting(1, "N", "nodes, or CPU worker pods (default 1)")
+    cpus: Count = setting(4, "N", "CPUs per node (default 4)")
+    gpus: CountOrNone = setting(0, "N", "GPUs per node, or per GPU worker pod")
+    memory: Megabytes | None = setting(
         None, "SIZE", "per node, such as 32G (default: the site's, or 2G per CPU of a pod)"
     )
-    time_limit: Annotated[Seconds, Field(ge=120)] | None = _setting(
+    time_limit: Annotated[Seconds, Field(ge=120)] | None = setting(
         None, "T", "when Slurm requeues the job or Kubernetes ends it, such as 4h"
     )
 
@@ -81,35 +81,35 @@ class NodeOptions(JobOptions):
 class UploadOptions(JobOptions):
     """Files (kuberay, ray-job)"""
 
-    include: Names = _setting([], "PATH", "another file or folder that the job needs; repeatable")
+    include: Names = setting([], "PATH", "another file or folder that the job needs; repeatable")
 
 
 class SlurmOptions(NodeOptions):
     """Slurm"""
 
     nodes: Count = 1
-    partition: SlurmName | None = _setting(None, "NAME", "default: the site's")
-    account: SlurmName | None = _setting(None, "NAME", "default: yours")
-    qos: SlurmName | None = _setting(None, "NAME", "default: the account's")
+    partition: SlurmName | None = setting(None, "NAME", "default: the site's")
+    account: SlurmName | None = setting(None, "NAME", "default: yours")
+    qos: SlurmName | None = setting(None, "NAME", "default: the account's")
 
 
 class KubeRayOptions(NodeOptions, UploadOptions):
     """KubeRay"""
 
-    image: Image = _setting(f"rarefind:{__version__}", "NAME", "an image that has rarefind")
-    namespace: KubeName | None = _setting(None, "NAME", "default: kubectl's")
-    volume_claim: KubeName = _setting(
+    image: Image = setting(f"rarefind:{__version__}", "NAME", "an image that has rarefind")
+    namespace: KubeName | None = setting(None, "NAME", "default: kubectl's")
+    volume_claim: KubeName = setting(
         "rarefind", "NAME", "the claim that holds data and results (default rarefind)"
     )
-    mount: Annotated[Text, _matching(r"/[^:]+", "give an absolute path")] = _setting(
+    mount: Annotated[Text, _matching(r"/[^:]+", "give an absolute path")] = setting(
         "/work", "DIR", "where the head mounts it (default /work)"
     )
     secret: Annotated[
         list[KubeName], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)
-    ] = _setting([], "NAME", "a Secret whose keys become the head's variables; repeatable")
-    pull_secret: KubeName | None = _setting(None, "NAME", "the Secret for a private image")
-    gpu_nodes: CountOrNone | None = _setting(None, "N", "GPU worker pods (default 1 with --gpus)")
-    max_nodes: Count | None = _setting(None, "N", "let the autoscaler add CPU pods up to N")
+    ] = setting([], "NAME", "a Secret whose keys become the head's variables; repeatable")
+    pull_secret: KubeName | None = setting(None, "NAME", "the Secret for a private image")
+    gpu_nodes: CountOrNone | None = setting(None, "N", "GPU worker pods (default 1 with --gpus)")
+    max_nodes: Count | None = setting(None, "N", "let the autoscaler add CPU pods up to N")
 
     @property
     def gpu_pods(self) -> int:
@@ -127,7 +127,7 @@ class KubeRayOptions(NodeOptions, UploadOptions):
 class RayJobOptions(UploadOptions):
     """Ray job"""
 
-    address: Dashboard | None = _setting(
+    address: Dashboard | None = setting(
         None, "URL", "the dashboard (default: RAY_API_SERVER_ADDRESS, or http://127.0.0.1:8265)"
     )
 

@@ -24,7 +24,7 @@ def dispatch(command: str, options: dict[str, Any], started: float) -> None:
     as_json, studies = options.pop("json"), options.pop("studies", ())
     if command in ("run", "resume"):
         options["started"] = started
-    with _stdout_to_stderr():
+    with stdout_to_stderr():
         answer = getattr(rarefind, "search" if command == "run" else command)(*studies, **options)
     found = answer if isinstance(answer, dict) else answer.summary
     if as_json:
@@ -56,7 +56,7 @@ def _print(command: str, found: dict[str, Any]) -> None:
 
 
 @contextmanager
-def _stdout_to_stderr() -> Iterator[None]:
+def stdout_to_stderr() -> Iterator[None]:
     """A plug-in's own printing, from Python or from C, must not end up in the answer."""
     sys.stdout.flush()
     saved = os.dup(1)
@@ -75,7 +75,7 @@ def _predict(study: str, data: str, out: str | None, **reading: Any) -> None:
     is_parquet, rows = bool(out and out.lower().endswith((".parquet", ".pq"))), 0
     with (
         table_writer(out, data, parquet=is_parquet) as write,
-        _stdout_to_stderr(),
+        stdout_to_stderr(),
         warnings.catch_warnings(record=True) as caught,
     ):
         for frame in rarefind.load(study).predict_pieces(data, **reading):

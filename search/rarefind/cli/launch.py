@@ -27,11 +27,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: dict[str, Any]) -> None:
-    from rarefind.cli.commands import _stdout_to_stderr
+    from rarefind.cli.commands import stdout_to_stderr
     from rarefind_launchers.launching import launch
 
     as_json = options.pop("json")
-    with _stdout_to_stderr():
+    with stdout_to_stderr():
         job = launch(**options)
     if as_json:
         print(json.dumps(job))

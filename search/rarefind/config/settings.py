@@ -74,28 +74,28 @@ Floors = Annotated[dict[str, Share], BeforeValidator(_floors)]
 CostTable = Annotated[str | dict[str, dict[str, float]], BeforeValidator(_costs)]
 
 
-def _setting(default: Any, value: str, description: str) -> Any:
+def setting(default: Any, value: str, description: str) -> Any:
     """A setting, with the placeholder and the help of its command-line flag."""
     return Field(default, title=value, description=description)
 
 
-class _Group(BaseModel):
+class Group(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
 
-class ReadSettings(_Group):
+class ReadSettings(Group):
     """Files (needed only where a message asks for one)"""
 
-    header: bool | None = _setting(None, "yes|no", "whether the first row names the columns")
-    sheet: Text | None = _setting(None, "NAME", "the sheet to read, in a workbook with several")
-    delimiter: Literal[",", ";", "|", "tab", "space"] | None = _setting(
+    header: bool | None = setting(None, "yes|no", "whether the first row names the columns")
+    sheet: Text | None = setting(None, "NAME", "the sheet to read, in a workbook with several")
+    delimiter: Literal[",", ";", "|", "tab", "space"] | None = setting(
         None, "MARK", "what is between the fields: `,` `;` `|` `tab` or `space`"
     )
-    decimal: Literal[".", ","] | None = _setting(None, "MARK", "the decimal mark: `.` or `,`")
-    date_order: Literal["dmy", "mdy"] | None = _setting(
+    decimal: Literal[".", ","] | None = setting(None, "MARK", "the decimal mark: `.` or `,`")
+    date_order: Literal["dmy", "mdy"] | None = setting(
         None, "dmy|mdy", "whether the day or the month comes first in 01/02/2024"
     )
-    encoding: Text | None = _setting(
+    encoding: Text | None = setting(
         None, "NAME", "the code page of text that is not Unicode (default cp1252)"
     )
 
@@ -103,106 +103,104 @@ class ReadSettings(_Group):
 class DataSettings(ReadSettings):
     """Data"""
 
-    target: Text | None = _setting(None, "COL", "the column that holds the class")
-    positive: Text | None = _setting(None, "LABEL", "the class to find, of two (default: rarer)")
-    drop: Names = _setting([], "COL", "leave a column out; repeat for more")
-    keep: Names = _setting([], "COL", "use a column even though it looks like an identifier")
-    categorical: Names = _setting([], "COL", "read a column of numbers as category codes")
-    weight: Text | None = _setting(None, "COL", "row weights, for fitting and for every metric")
-    group: Text | None = _setting(None, "COL", "rows with the same value stay on one side")
-    time_column: Text | None = _setting(
+    target: Text | None = setting(None, "COL", "the column that holds the class")
+    positive: Text | None = setting(None, "LABEL", "the class to find, of two (default: rarer)")
+    drop: Names = setting([], "COL", "leave a column out; repeat for more")
+    keep: Names = setting([], "COL", "use a column even though it looks like an identifier")
+    categorical: Names = setting([], "COL", "read a column of numbers as category codes")
+    weight: Text | None = setting(None, "COL", "row weights, for fitting and for every metric")
+    group: Text | None = setting(None, "COL", "rows with the same value stay on one side")
+    time_column: Text | None = setting(
         None, "COL", "always test on later rows than were trained on"
     )
-    image_column: Text | None = _setting(
+    image_column: Text | None = setting(
         None, "COL", "the column of image paths (default: found by its file names)"
     )
 
 
-class SplitSettings(_Group):
+class SplitSettings(Group):
     """Estimates"""
 
-    holdout: Annotated[float, Field(ge=0, lt=1), BeforeValidator(_share)] = _setting(
+    holdout: Annotated[float, Field(ge=0, lt=1), BeforeValidator(_share)] = setting(
         0.2, "SHARE", "rows kept from the search to score the model (default 0.2; 0 for none)"
     )
-    test: Text | None = _setting(None, "FILE", "a given test set, in place of the holdout")
-    folds: Annotated[int, Field(ge=2, le=100)] | None = _setting(
+    test: Text | None = setting(None, "FILE", "a given test set, in place of the holdout")
+    folds: Annotated[int, Field(ge=2, le=100)] | None = setting(
         None, "N", "cross-validation folds (default 5)"
     )
-    repeats: Annotated[int, Field(ge=1, le=20)] | None = _setting(
+    repeats: Annotated[int, Field(ge=1, le=20)] | None = setting(
         None, "N", "rounds of folds (default: up to 3 on small data, 1 with --folds)"
     )
-    duplicates: Literal["together", "split"] = _setting(
+    duplicates: Literal["together", "split"] = setting(
         "together", "HOW", "identical rows stay `together` (default) or may be `split`"
     )
-    nested: Annotated[int, Field(ge=2, le=20)] | None = _setting(
+    nested: Annotated[int, Field(ge=2, le=20)] | None = setting(
         None, "N", "also repeat the whole search in N outer folds"
     )
 
 
-class GoalSettings(_Group):
+class GoalSettings(Group):
     """Goal"""
 
-    metric: Text | None = _setting(
+    metric: Text | None = setting(
         None, "NAME", "what to optimise (default f1, or cost with costs), or module:function"
     )
-    min_precision: Floors = _setting({}, "P", "a floor for each rare class, or CLASS=P; repeatable")
-    min_recall: Floors = _setting({}, "R", "a floor for each rare class, or CLASS=R; repeatable")
-    max_fpr: Share | None = _setting(None, "RATE", "flag at most this share of the common class")
-    alert_budget: Share | None = _setting(None, "SHARE", "flag at most this share of all rows")
-    confidence: Annotated[float, Field(ge=0.5, lt=1), BeforeValidator(_share)] = _setting(
+    min_precision: Floors = setting({}, "P", "a floor for each rare class, or CLASS=P; repeatable")
+    min_recall: Floors = setting({}, "R", "a floor for each rare class, or CLASS=R; repeatable")
+    max_fpr: Share | None = setting(None, "RATE", "flag at most this share of the common class")
+    alert_budget: Share | None = setting(None, "SHARE", "flag at most this share of all rows")
+    confidence: Annotated[float, Field(ge=0.5, lt=1), BeforeValidator(_share)] = setting(
         0.9, "C", "how sure it must be that the limits hold on new data (default 0.9)"
     )
-    costs: CostTable | None = _setting(
+    costs: CostTable | None = setting(
         None, "FILE", "a cost matrix: a row per true class, a column per predicted class"
     )
-    rule: Literal["tuned", "plain"] = _setting(
+    rule: Literal["tuned", "plain"] = setting(
         "tuned", "HOW", "`tuned` (default), or `plain`: the learner's own answers, as in papers"
     )
-    cost_column: Text | None = _setting(None, "COL", "multiplies the cost of missing a rare row")
+    cost_column: Text | None = setting(None, "COL", "multiplies the cost of missing a rare row")
 
 
-class SearchSettings(_Group):
+class SearchSettings(Group):
     """Search"""
 
-    space: Annotated[str | dict[str, Any], BeforeValidator(_text)] = _setting(
+    space: Annotated[str | dict[str, Any], BeforeValidator(_text)] = setting(
         "default", "NAME|FILE", "the search space (see `rarefind spaces`)"
     )
-    backbone: Names = _setting([], "NAME", "a timm model for images; repeat to search several")
-    seed: Annotated[int, Field(ge=0, lt=2**32)] = _setting(0, "N", "the random seed (default 0)")
-    pruning: bool = _setting(True, "yes|no", "stop weak trials between folds (default yes)")
-    name: Text | None = _setting(None, "NAME", "what to call the data (default: its file's name)")
-    variant: Text | None = _setting(None, "NAME", "what `compare` calls this way of searching")
-    study: Text | None = _setting(None, "DIR", f"the study folder (default: under {RUNS_FOLDER}/)")
+    backbone: Names = setting([], "NAME", "a timm model for images; repeat to search several")
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = setting(0, "N", "the random seed (default 0)")
+    pruning: bool = setting(True, "yes|no", "stop weak trials between folds (default yes)")
+    name: Text | None = setting(None, "NAME", "what to call the data (default: its file's name)")
+    variant: Text | None = setting(None, "NAME", "what `compare` calls this way of searching")
+    study: Text | None = setting(None, "DIR", f"the study folder (default: under {RUNS_FOLDER}/)")
 
 
-class CallSettings(_Group):
+class CallSettings(Group):
     """Budget and resources (these may change when a study resumes)"""
 
-    trials: Annotated[int, Field(ge=1)] | None = _setting(
+    trials: Annotated[int, Field(ge=1)] | None = setting(
         None, "N", f"the study's total of trials (default {DEFAULT_TRIALS}, or no cap with --time)"
     )
-    time: Seconds | None = _setting(None, "T", "wall clock for this call, such as 90s or 2h")
-    trial_time: Seconds = _setting(
-        3600.0, "T", "fail a trial that computes for longer (default 1h)"
-    )
-    ensemble: Annotated[int, Field(ge=1), BeforeValidator(_members)] = _setting(
+    time: Seconds | None = setting(None, "T", "wall clock for this call, such as 90s or 2h")
+    trial_time: Seconds = setting(3600.0, "T", "fail a trial that computes for longer (default 1h)")
+    ensemble: Annotated[int, Field(ge=1), BeforeValidator(_members)] = setting(
         6, "N", "the most trials in the model (default 6; false for the single best)"
     )
-    workers: Annotated[int, Field(ge=0)] | None = _setting(
+    workers: Annotated[int, Field(ge=0)] | None = setting(
         None, "N", "Ray workers (default: one per core; 0 runs in this process)"
     )
-    address: Text | None = _setting(None, "RAY", "an existing Ray cluster to run on")
-    tracking_uri: Text | None = _setting(
+    address: Text | None = setting(None, "RAY", "an existing Ray cluster to run on")
+    tracking_uri: Text | None = setting(
         None, "URI", "the MLflow store (default: beside the study; `none` for no tracking)"
     )
-    experiment: Text | None = _setting(None, "NAME", "the MLflow experiment (default: data name)")
-    registered_model: Text | None = _setting(
+    experiment: Text | None = setting(None, "NAME", "the MLflow experiment (default: data name)")
+    registered_model: Text | None = setting(
         None, "NAME", "add the model to MLflow's registry under this name"
     )
-    weights: Text | None = _setting(
+    weights: Text | None = setting(
         None, "PATH", "image backbones' weights, as a folder or one file (default: the model hub)"
     )
-    start_from: Text | None = _setting(None, "DIR", "try another study's best trials first")
+    start_from: Text | None = setting(None, "DIR", "try another study's best trials first")
 
     @model_validator(mode="after")
     def _registry_takes_the_name(self) -> Self:
@@ -229,7 +227,7 @@ class Settings(CallSettings, SearchSettings, GoalSettings, SplitSettings, DataSe
 
 GROUPS = (DataSettings, GoalSettings, CallSettings, SearchSettings, SplitSettings)
 
-G = TypeVar("G", bound=_Group)
+G = TypeVar("G", bound=Group)
 
 
 def validated(kind: type[G], values: Mapping[str, Any]) -> G:

@@ -16,7 +16,7 @@ from rarefind.config.parameter import Parameter
 from rarefind.config.space import Component, Space
 from rarefind.engine.costing import SAMPLE
 from rarefind.evaluation.toolkit import ROLES, Params, describe
-from rarefind.record.journal import as_choice
+from rarefind.record.journal_lines import as_choice
 
 Chooser = Callable[[str, Parameter], Any]
 

@@ -12,11 +12,12 @@ import sys
 import threading
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Any, NoReturn
 
 import psutil
 
-from rarefind import allocation
+from rarefind import allocation, offline
 
 _WAIT = '/bin/sh -c "exec cat"'
 
@@ -26,37 +27,48 @@ def main(workers: int, folder: str) -> None:
 
     def leave_when_the_driver_does() -> None:
         sys.stdin.read()
-        _leave(folder)
+        leave(folder)
 
     threading.Thread(target=leave_when_the_driver_does, daemon=True).start()
-    signal.signal(signal.SIGTERM, lambda *_: _leave(folder))
+    signal.signal(signal.SIGTERM, lambda *_: leave(folder))
     try:
-        print(_start_head(workers, folder).address, flush=True)
+        print(start_node(folder, num_cpus=workers).address, flush=True)
     except Exception as error:
         print(f"error: {type(error).__name__}: {error!s:.500}".replace("\n", " "), flush=True)
     threading.Event().wait()
 
 
-def _start_head(workers: int, folder: str) -> Any:
+def start_node(folder: str, **params: Any) -> Any:
+    """A head, or with `gcs_address` another node, on free ports and with no dashboard."""
     from ray._private.node import Node
     from ray._private.parameter import RayParams
 
-    class Head(Node):
+    class Bare(Node):
+        def start_head_processes(self) -> None:
+            with offline.environment(offline.private_home(Path(folder))):
+                super().start_head_processes()
+
         def start_api_server(self, **_: Any) -> None:
             """Left out: it takes over a second, and it is the part that reports usage."""
 
     _replace_the_agents()
-    params = RayParams(
-        num_cpus=workers,
+    is_head, memory = not params.get("gcs_address"), allocation.memory()
+    unmeasured = {"enable_metrics_collection": False, "task_events_report_interval_ms": 0}
+    described = RayParams(
         temp_dir=folder,
-        object_store_memory=min(allocation.memory() // 4, 4 * 2**30),
+        memory=memory * 3 // 4,
+        object_store_memory=min(memory // 4, 4 * 2**30),
         no_monitor=True,
         include_log_monitor=False,
         min_worker_port=0,
         max_worker_port=0,
-        _system_config={"enable_metrics_collection": False, "task_events_report_interval_ms": 0},
+        _system_config=unmeasured if is_head else {},
+        **params,
     )
-    return Head(params, head=True, shutdown_at_exit=False, spawn_reaper=True, ray_init_cluster=True)
+    is_embedded = "node_ip_address" not in params
+    return Bare(
+        described, is_head, shutdown_at_exit=False, spawn_reaper=True, ray_init_cluster=is_embedded
+    )
 
 
 def _replace_the_agents() -> None:
@@ -83,7 +95,7 @@ def _replace_the_agents() -> None:
     services.start_ray_process = without_agents
 
 
-def _leave(folder: str) -> NoReturn:
+def leave(folder: str) -> NoReturn:
     # Frozen first, so that none can start another process or orphan one.
     frozen: set[psutil.Process] = set()
     while fresh := set(psutil.Process().children(recursive=True)) - frozen:

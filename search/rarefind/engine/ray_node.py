@@ -14,11 +14,10 @@ import tempfile
 import threading
 import time
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from rarefind import allocation, offline
-from rarefind.engine.ray_host import _leave
+from rarefind.engine.ray_host import leave, start_node
 
 _CHECK_SECONDS = 1.0
 
@@ -36,16 +35,16 @@ def main() -> None:
 
     def leave_with_the_job() -> None:
         _until_refused(options.join) if options.join else sys.stdin.read()
-        _leave(folder)
+        leave(folder)
 
     threading.Thread(target=leave_with_the_job, daemon=True).start()
     # The head outlasts the signal, since the driver needs it while it saves.
-    signal.signal(signal.SIGTERM, lambda *_: _leave(folder) if options.join else None)
+    signal.signal(signal.SIGTERM, lambda *_: leave(folder) if options.join else None)
     try:
         node = _start(options, folder)
     except Exception as error:
         print(f"rarefind: Ray did not start on {socket.gethostname()}: {error}", file=sys.stderr)
-        _leave(folder)
+        leave(folder)
     if not options.join:
         print(node.address, flush=True)
     threading.Event().wait()
@@ -53,34 +52,14 @@ def main() -> None:
 
 def _start(options: argparse.Namespace, folder: str) -> Any:
     from ray._private import services
-    from ray._private.node import Node
-    from ray._private.parameter import RayParams
 
-    class JobNode(Node):
-        def start_head_processes(self) -> None:
-            with offline.environment(offline.private_home(Path(folder))):
-                super().start_head_processes()
-
-        def start_api_server(self, **_: Any) -> None:
-            """Left out: a job needs no dashboard, and it is the part that reports usage."""
-
-    memory = allocation.memory()
-    params = RayParams(
+    return start_node(
+        folder,
         gcs_address=options.join,
         node_ip_address=_reachable(options.host) or services.get_node_ip_address(options.join),
         num_cpus=options.cpus,
         num_gpus=options.gpus,
-        memory=memory * 3 // 4,
-        object_store_memory=min(memory // 4, 4 * 2**30),
-        temp_dir=folder,
-        no_monitor=True,
-        include_log_monitor=False,
-        min_worker_port=0,
-        max_worker_port=0,
-        dashboard_agent_listen_port=0,
-        _system_config={} if options.join else {"enable_metrics_collection": False},
     )
-    return JobNode(params, head=not options.join, shutdown_at_exit=False, spawn_reaper=True)
 
 
 def _reachable(host: str | None) -> str | None:

@@ -16,7 +16,7 @@ from rarefind.config.parameter import Parameter
 from rarefind.config.space import Space
 from rarefind.engine import points
 from rarefind.evaluation.toolkit import ROLES, Params
-from rarefind.record.journal import as_choice
+from rarefind.record.journal_lines import as_choice
 from rarefind.record.trial import Trial
 
 _HISTORY = 120  # Trials per study. Beyond this, the best quarter and the latest are kept.
