@@ -141,3 +141,27 @@ def test_the_repeated_lettuce_photos_are_found(data):
 def test_file_names_whose_files_are_absent_are_only_identifiers(frame):
     found = rarefind.inspect(frame.assign(file=[f"{i}.jpg" for i in frame.index]), target="label")
     assert "image" not in [column["type"] for column in found["columns"]]
+
+
+@pytest.mark.parametrize("form", ["JPEG", "TIFF", "PNG"])
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_every_orientation_is_turned_as_pillow_turns_it(orientation, form):
+    (exif := Image.Exif())[274] = orientation
+    content = saved(COLOUR, form, exif=exif)
+    expected = ImageOps.exif_transpose(Image.open(io.BytesIO(content)))
+    assert np.array_equal(image_files.decoded(content, 224), expected)
+
+
+def test_a_mistyped_tag_does_not_spoil_a_photo():
+    (exif := Image.Exif()).update({274: 6, 296: 2})
+    content = saved(COLOUR, "JPEG", exif=exif).replace(b"\x01\x28\x00\x03", b"\x01\x28\x00\x02")
+    assert image_files.decoded(content, 224).size == COLOUR.size[::-1]
+
+
+def test_a_few_photos_with_many_copies_each_are_still_kept_together():
+    for file in sorted(photo_folder(sizes=(12, 12)).glob("*/*")):
+        for copy in range(4):
+            Image.open(file).save(file.with_suffix(f".{copy}.jpg"), quality=60 + copy)
+    table, _ = read_table("photos", None, None, settings := Settings())
+    roles = pd.DataFrame(Splitter(table, settings, 0).main().roles.T)
+    assert (roles.groupby(table.look_alikes).nunique() == 1).all(axis=None)

@@ -54,6 +54,8 @@ def test_a_study_predicts_new_images_in_every_form_and_needs_nothing_else(search
     for form in (str, Path.read_bytes, lambda path: base64.b64encode(path.read_bytes()).decode()):
         answer = served.predict(pd.DataFrame({"path": [*map(form, paths)]}))
         assert np.allclose(answer.filter(like="proba"), out.filter(like="proba")[:9], atol=0.02)
+    Path("list.csv").write_text("\n".join(map(str, paths)))
+    assert result.predict("list.csv").tolist() == [path.parent.name for path in paths]
     assert rarefind.decide("study", metric="gmean").predict(paths[0]).tolist() == ["healthy"]
 
 
@@ -111,7 +113,9 @@ def test_extraction_continues_after_a_stop_and_a_moved_study_needs_no_images(sea
         patch.setattr(ImageSupply, "receive", stop_after_one)
         with pytest.raises(KeyboardInterrupt):
             search()
-    assert search(trials=3).images["extracted"] == 66 - 8
+    Path("photos").rename("renamed")
+    assert search("renamed", trials=3).images["extracted"] == 66 - 8
+    Path("renamed").rename("photos")
     picture(900).save("photos/rust/late.png")
     with pytest.raises(rarefind.InputError, match="had 66 rows and now has 67"):
         rarefind.resume("study", trials=5)

@@ -171,6 +171,12 @@ def test_a_large_table_is_searched_on_samples_and_the_leaders_get_every_row(sear
     assert sampled["metrics"]["average_precision"] > whole["metrics"]["average_precision"] - 0.03
 
 
+def test_a_short_list_of_settings_on_a_large_table_ends_on_every_row(search):
+    space = {"learners": {"logistic_regression": {"C": [0.1, 1.0]}}}
+    result = search(imbalanced(32_000, shares=(0.99, 0.01)), trials=10, space=space)
+    assert sorted(result.trials_frame()["prepare.sample"])[:2] in ([0, 0], [0, 4000])
+
+
 def test_weak_trials_are_pruned(search, frame, tmp_path):
     assert search(frame, trials=30, folds=5).trials["pruned"] >= 3
     assert (

@@ -54,7 +54,7 @@ def _as_arrow(frame: pd.DataFrame, *, typed: bool) -> pa.Table:
     ]
     frame = frame.astype(dict.fromkeys(as_text, "str"))
     frame.attrs = {}
-    return pa.Table.from_pandas(frame, preserve_index=False)
+    return pa.Table.from_pandas(frame, preserve_index=False).replace_schema_metadata()
 
 
 class _CsvWriter:

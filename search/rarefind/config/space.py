@@ -162,3 +162,13 @@ def _component(name: str, written: Mapping[str, Any]) -> Component:
     return Component(
         free | parameters, path_of(plugin) if callable(plugin) else plugin and str(plugin)
     )
+
+
+def own_layers(source: Any, folder: Path = Path()) -> dict[str, Any] | None:
+    """What a user wrote on top of a shipped space, which later releases may change. Else None."""
+    if not isinstance(source, Mapping):
+        if source in shipped_spaces():
+            return {"shipped": source}
+        return own_layers(read_yaml(file := _space_file(str(source), folder)), file.parent)
+    base = source.get("extends") and own_layers(source["extends"], folder)
+    return {**source, "description": None, "extends": base} if base else None

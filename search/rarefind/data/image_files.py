@@ -4,12 +4,13 @@ import base64
 import hashlib
 import io
 import os
+import struct
 import warnings
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image
 
 SUFFIXES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp"),
@@ -17,6 +18,10 @@ SUFFIXES = (
 )
 MOST_PIXELS = 120_000_000
 _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "AVIF", "JPEG2000", "PPM")
+_TURNS = {
+    **{2: "FLIP_LEFT_RIGHT", 3: "ROTATE_180", 4: "FLIP_TOP_BOTTOM", 5: "TRANSPOSE"},
+    **{6: "ROTATE_270", 7: "TRANSVERSE", 8: "ROTATE_90"},
+}
 _BASE64_STARTS = ("/9j/", "iVBOR", "R0lGO", "UklGR", "SUkqA", "TU0AK", "data:image/")
 
 
@@ -75,7 +80,7 @@ def decoded(content: bytes, side: int) -> Image.Image:
         raise
     except Image.UnidentifiedImageError:
         raise UnreadableImage("not in a known image format" if content else "empty") from None
-    except (OSError, ValueError, SyntaxError, EOFError):
+    except (OSError, ValueError, TypeError, SyntaxError, EOFError, struct.error):
         raise UnreadableImage("damaged or cut short") from None
 
 
@@ -85,7 +90,9 @@ def quietly() -> warnings.catch_warnings:
 
 
 def _upright_rgb(image: Image.Image) -> Image.Image:
-    image = ImageOps.exif_transpose(image)
+    image.load()  # Which turns a TIFF. Pillow's own function for the rest fails on odd tags.
+    if (turn := _TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))) is not None:
+        image = image.transpose(Image.Transpose[turn])
     if image.mode.startswith(("I", "F")):
         image = Image.fromarray(_eight_bit(np.asarray(image)))
     if image.has_transparency_data:

@@ -1,6 +1,7 @@
 """Find the images in what a user gives: a folder, a list, or a table with a column of paths."""
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -41,6 +42,9 @@ def _is_visible(name: str) -> bool:
 def folder_frame(source: Any) -> pd.DataFrame:
     """A row per image. Its class is the first folder level at which the images differ."""
     paths = list(images_under(Path(source).expanduser()))
+    if odd := [path for path in paths if re.search("[\udc80-\udcff]", str(path))]:
+        names = listed(os.fsencode(path).decode(errors="replace") for path in odd)
+        raise InputError(f"These names are not in UTF-8, and need renaming: {names}.")
     root = Path(os.path.commonpath([path.parent for path in paths]))
     classes = [next(iter(path.parent.relative_to(root).parts), "") for path in paths]
     frame = pd.DataFrame({PATH: list(map(str, paths)), CLASS: classes})

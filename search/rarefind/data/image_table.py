@@ -21,12 +21,12 @@ from rarefind.errors import InputError, listed
 _PATHS_TRIED = 50
 
 
-def read_rows(source: Any, settings: ReadSettings | None = None) -> pd.DataFrame:
+def read_rows(source: Any, settings: ReadSettings | None = None, model: Any = None) -> pd.DataFrame:
     """A table, or the images of a folder or a list as one."""
     if image_sources.is_image_folder(source):
         return image_sources.folder_frame(source)
     images = image_sources.list_frame(source)
-    return read_frame(source, settings) if images is None else images
+    return read_frame(source, settings, model) if images is None else images
 
 
 def image_column(frame: pd.DataFrame, source: Any, settings: Settings) -> str | None:

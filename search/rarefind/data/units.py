@@ -7,6 +7,8 @@ from rarefind.arrays import Array
 from rarefind.data.table import Table
 from rarefind.errors import plural
 
+_FEWEST_IN_A_CHAIN = 12
+
 
 def identical_rows(table: Table) -> Array:
     """One code per distinct row of features or, where rows have images, per distinct picture."""
@@ -34,10 +36,12 @@ def _twins(table: Table, folds: int) -> tuple[Array, list[str]]:
     sizes = np.bincount(twins)
     if table.image_digests is not None:  # A chain of look-alikes can outgrow a fold.
         copies = len(sizes) + pd.factorize(table.image_digests)[0]
-        twins = pd.factorize(np.where(sizes[twins] > max(rows / folds, 2), copies, twins))[0]
-        chained, sizes = sizes.max() > np.bincount(twins).max(), np.bincount(twins)
-        if chained and sizes.max() <= max(rows / folds, 2):
-            return twins, ["Too many images look alike for one fold, so only copies stay together."]
+        twins = pd.factorize(
+            np.where(sizes[twins] > max(rows / folds, _FEWEST_IN_A_CHAIN), copies, twins)
+        )[0]
+        chained = sizes.max() > np.bincount(twins).max()
+        note = "Too many images look alike for one fold, so of those only copies stay together."
+        return twins, [note] if chained else []
     if len(sizes) < min(10 * folds, rows / 2):
         note = (
             f"Only {len(sizes)} of {rows:,} rows are distinct, so identical rows are split plainly."

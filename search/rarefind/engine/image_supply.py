@@ -59,6 +59,7 @@ class ImageSupply:
         self._on_gpu = any(shelf.seconds_each(on_gpu=True) for shelf in self._shelves.values())
         self._shared: dict[str | Extractor, Callable[[], object]] = {}
         self._losses: Counter[tuple[View, int]] = Counter()
+        self._failed: dict[View, str] = {}
         self._trouble: str | None = None
         self._extracted = np.zeros(len(firsts), bool)
         self._wanted: list[View] = []
@@ -103,7 +104,11 @@ class ImageSupply:
         if found is None:
             self._losses[task.view, task.rows[0]] += outcome.mishap != "evicted"
             if not outcome.mishap or self._losses[task.view, task.rows[0]] > _LOSSES_ALLOWED:
-                raise SearchError(f"Extracting with {task.view} failed. {outcome.attempt.error}")
+                problem = f"Extracting with {task.view} failed. {outcome.attempt.error}"
+                if not self.ready:
+                    raise SearchError(problem)
+                self._failed[task.view] = problem
+                self._wanted = self._affordable()
             return
         shelf, self._on_gpu = self._shelves[task.view], found.on_gpu
         shelf.put(task.rows, found.pools, found.seconds_each, found.on_gpu)
@@ -122,6 +127,12 @@ class ImageSupply:
             for outcome in executor.collect(timeout=0.2):
                 self.receive(outcome)
         executor.abandon()
+        self.forget_shards()
+
+    def forget_shards(self) -> None:
+        """Those that were sent will not come back, once the executor has abandoned them."""
+        for sent in self._sent.values():
+            sent[:] = False
 
     def features(self, extractor: Extractor) -> Array:
         """A row for each row of the table."""
@@ -152,6 +163,10 @@ class ImageSupply:
     def notes(self) -> list[str]:
         if self._trouble:
             return [f"{self._trouble} The search used the features that it had."]
+        if self._failed:
+            return [
+                f"{problem} The search went on without it." for problem in self._failed.values()
+            ]
         lacking = [view for view, shelf in self._shelves.items() if not shelf.has.all()]
         if not lacking or self._is_shipped:
             return []
@@ -174,7 +189,7 @@ class ImageSupply:
         spent = sum(costs[view] or 0 for view in whole)
         wanted: list[View] = []
         first = next(iter(self._shelves)).size
-        for view in (view for view in self._shelves if view not in whole):
+        for view in (view for view in self._shelves if view not in (*whole, *self._failed)):
             coming = [*whole, *wanted]
             if view.mirrored and View(view.backbone, view.size, False) not in coming:
                 continue

@@ -4,8 +4,11 @@ import hashlib
 import json
 import uuid
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from rarefind.config import plugins
 from rarefind.config.settings import CallSettings, Settings, validated
@@ -15,7 +18,7 @@ from rarefind.data.table import Table
 from rarefind.engine.planning import Plan, read_table
 from rarefind.errors import InputError
 from rarefind.files import write_json
-from rarefind.record.arrays import save_table
+from rarefind.record.arrays import load_table, save_table
 from rarefind.record.folder import FORMAT, StudyFolder
 from rarefind.record.journal import Journal
 from rarefind.record.trial import complete
@@ -74,6 +77,11 @@ def _space_name(plan: Plan) -> str:
 def require_same_study(folder: StudyFolder, plan: Plan) -> None:
     manifest, wanted = folder.manifest(), plan.identity()
     _require_same_data(folder, plan.table, _differences("", manifest["identity"], wanted))
+    if plan.table.image_paths is not None:  # The same images may be in another place by now.
+        for each in folder.with_outer():
+            table, splits = load_table(each)
+            if not np.array_equal(table.image_paths, plan.table.image_paths):  # type: ignore[arg-type]
+                save_table(each, replace(table, image_paths=plan.table.image_paths), splits)
 
 
 def require_unchanged_files(folder: StudyFolder) -> None:
@@ -94,6 +102,8 @@ def call_settings(folder: StudyFolder, given: CallSettings) -> CallSettings:
     changes = given.model_dump(include=given.model_fields_set)
     if {"trials", "time"} & changes.keys():
         earlier |= {"trials": None, "time": None}
+    if not Path(earlier.get("weights") or "").exists():  # A moved study tries the hub.
+        earlier["weights"] = None
     if given.address and "workers" not in changes:
         earlier["workers"] = None
     return validated(CallSettings, earlier | changes)

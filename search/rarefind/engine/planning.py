@@ -20,7 +20,7 @@ from rarefind.config.settings import (
     is_study_file,
     validated,
 )
-from rarefind.config.space import Component, Space, load_space, shipped_spaces
+from rarefind.config.space import Component, Space, load_space, own_layers, shipped_spaces
 from rarefind.config.study_file import name_of_data, read_study_file
 from rarefind.data.checks import warnings_about
 from rarefind.data.costs import read_costs
@@ -63,11 +63,13 @@ class Plan:
     def identity(self) -> dict[str, Any]:
         """The settings that a resumed study must share with the stored one."""
         identity = self.settings.model_dump(exclude=_NOT_IDENTITY)
-        if not _is_shipped(self.settings.space):
-            identity["space"] = self.space.written()
+        if not _is_shipped(source := self.settings.space):
+            identity["space"] = own_layers(source) or load_space(source).written()
+        if self.backbones:
+            identity["weights"] = self.backbones
         if not identity["backbone"]:
             del identity["backbone"]
-        return json.loads(json.dumps(identity | {"metric": self.goal.metric}))
+        return json.loads(json.dumps(identity | {"metric": self.goal.metric}, default=_as_json))
 
     def folder(self) -> StudyFolder:
         if self.settings.study:
@@ -195,6 +197,13 @@ def _too_small_for_a_gan(space: Space, table: Table, splits: Splits) -> Iterator
     ]
     if small and "gan" in space.resamplers:
         yield f"Too few rows for a GAN, so `gan` trials grow them with SMOTE: {listed(small)}."
+
+
+def _as_json(value: Any) -> Any:
+    """A space in Python may hold classes, ranges and NumPy's numbers."""
+    if callable(value):
+        return plugins.path_of(value)
+    return value.tolist() if hasattr(value, "tolist") else list(value)
 
 
 def _is_shipped(space: Any) -> bool:

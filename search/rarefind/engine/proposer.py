@@ -1,6 +1,7 @@
 """Which trial comes next: the portfolio, then TPE, with an eye on cost."""
 
 import json
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -75,22 +76,23 @@ class Proposer:
         self._greet_new_features()
         self._portfolio = [params for params in self._portfolio if _key(params) not in self._seen]
         due = (p for p in self._portfolio if p in self._carried or self.cost(p) <= self._allowance)
-        planned = (
-            self._first_unvisited() if self.space.grid else next(due, None) or self._promotion()
-        )
-        if not (
-            params := planned or (None if self.space.grid or only_planned else self._sampled())
-        ):
+        if self.space.grid:
+            params = planned = self._first_unvisited()
+        else:
+            params = planned = next(due, None) or self._promotion(self._allowance)
+            if not planned and not only_planned and not (params := self._sampled()):
+                params = planned = self._promotion(math.inf)  # Nothing else is left to do.
+        if not params:
             return None
         proposal = Proposal(self._next, params, prunable=planned is None)
         self.note(proposal.proposal, params)
         return proposal
 
-    def _promotion(self) -> Params | None:
+    def _promotion(self, allowance: float) -> Params | None:
         """A trial that leads on a sample earns more rows, once they are affordable."""
         larger = (self._costing.promoted(params) for *_, params in self._leaders)
         fresh = (params for params in larger if params and _key(params) not in self._seen)
-        return next((params for params in fresh if self.cost(params) <= self._allowance), None)
+        return next((params for params in fresh if self.cost(params) <= allowance), None)
 
     def _wishes(self) -> list[Params]:
         """The space's portfolio, then what it lacks of the baselines, the GAN and plug-ins."""
@@ -113,7 +115,8 @@ class Proposer:
         """The first features get the whole portfolio, and each later kind its first trial."""
         for images in self._supply.ready if self._supply else ():
             if images not in self._greeted:
-                carried = [params for params in self._carried if _images_of(params) == images]
+                carried = [] if self._greeted else [*map(self._runnable, self._carried)]
+                self._carried += carried
                 own = self._starts[: 1 if self._greeted else None]
                 self._portfolio += [*carried, *(_with_images(params, images) for params in own)]
                 self._greeted.append(images)

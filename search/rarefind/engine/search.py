@@ -95,6 +95,8 @@ class Search:
             ):
                 break
         executor.abandon()
+        if self._supply:
+            self._supply.forget_shards()
         self._running.clear()
 
     def require_a_complete_trial(self) -> None:
@@ -151,7 +153,8 @@ class Search:
         if plan := next(resumable, None):
             self._interrupted.remove(plan)
         elif not (plan := self._proposer.propose(only_planned=only_planned)):
-            self.is_exhausted = not only_planned and not self._is_extracting
+            # A trial that is still running may yet earn a larger sample.
+            self.is_exhausted = not (only_planned or self._is_extracting or self._running)
             return None
         trial = RunningTrial(
             plan,

@@ -24,8 +24,10 @@ class UnreadableImagesWarning(UserWarning):
     """Some rows got no prediction."""
 
 
-def image_rows(data: Any, column: str, how: ReadSettings) -> pd.DataFrame:
-    frame = read_rows(data, how)
+def image_rows(data: Any, column: str, how: ReadSettings, model: Any) -> pd.DataFrame:
+    frame = read_rows(data, how, model)
+    if frame.shape[1] == 1 and image_sources.is_image_name(frame.columns[0]):  # A bare list.
+        frame = read_rows(data, how.model_copy(update={"header": False}))
     if image_sources.is_image_folder(data) or frame.shape[1] == 1:
         return frame.iloc[:, :1].set_axis([column], axis=1)
     return frame

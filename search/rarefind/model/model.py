@@ -90,17 +90,17 @@ class Model:
         """The row of an unreadable image is left empty, with a warning that names it."""
         from rarefind.model import image_inputs
 
-        rows = image_inputs.image_rows(data, column, how)
+        rows = image_inputs.image_rows(data, column, how, self)
         encode(rows.head(0), self.columns)  # Names a missing column before the slow part.
         for piece, found in image_inputs.in_pieces(
             rows, data, column, self.members, self.backbones
         ):
-            frame = pd.DataFrame(columns=self.output_names[:-1], dtype=float)
+            frame = self.frame(np.zeros(0, int), np.zeros((0, len(self.classes))))
             if len(found.readable):
                 frame = self.frame(*self._decide(piece.iloc[found.readable], found.features))
-            if found.problems:
-                frame = frame.astype({"prediction": object}).set_axis(found.readable)
-                frame = frame.reindex(np.arange(len(piece)))
+            if found.problems:  # Whole numbers and booleans stay what they are, beside the gaps.
+                frame["prediction"] = frame["prediction"].convert_dtypes()
+                frame = frame.set_axis(found.readable).reindex(np.arange(len(piece)))
             yield frame.assign(path=image_inputs.given_paths(piece, column))
 
     def _decide(self, frame: pd.DataFrame, features: ImageFeatures) -> tuple[Array, Array]:
