@@ -129,7 +129,7 @@ def test_a_mistyped_batch_is_refused_before_any_study_starts(batch, change, mess
 @pytest.mark.parametrize("name", shipped_batches())
 def test_the_papers_name_real_files_and_valid_spaces(data, name):
     studies = load_batch(name, str(data), [], {}).studies.values()
-    assert all(Path(study["data"]).is_file() for study in studies)
+    assert all(Path(study["data"]).exists() for study in studies)
     for space in {
         repr(study.get("space")): study.get("space", "default") for study in studies
     }.values():

@@ -101,6 +101,7 @@ def test_a_study_asks_for_nodes_ships_its_code_and_outlives_a_node(csv, cluster)
     (code / "space.yaml").write_text(json.dumps(space))
     flags = ("--space", "code/space.yaml", "--address", cluster.address, "--tracking-uri")
     process = start(*RUN, *flags, "sqlite:///mlflow.db", env=cluster.env)
+    next(line for line in process.stderr if line.startswith("searching"))
     wait_until(lambda: cluster.order(demand=True))
     shutil.move(code, "hidden")  # The driver has read it, and the nodes cannot.
     cluster.order(add="first", num_cpus=1)

@@ -13,6 +13,7 @@ import pytest
 
 import rarefind
 from helpers import optuna_trials
+from pictures import TINTS, picture
 
 FORMATS = sorted(Path(__file__).with_name("formats").iterdir())
 
@@ -37,3 +38,12 @@ def test_a_stored_study_predicts_reports_decides_and_resumes(stored):
     resumed = rarefind.resume("study", trials=len(trials) + 1, progress=False)
     assert resumed.trials["complete"] == len(trials) + 1
     assert [trial.params for trial in optuna_trials("study")][:-1] == trials
+
+
+@pytest.mark.parametrize("stored", FORMATS[1:], ids=lambda folder: folder.name)
+def test_a_stored_model_of_images_predicts_as_it_did(stored):
+    images = [picture(900 + index, tint) for index, tint in enumerate(TINTS.values())]
+    predicted = rarefind.load(stored / "images.npz").predict_frame(images).drop(columns="path")
+    expected = pd.read_csv(stored / "expected_for_images.csv")
+    # It was stored from float32, and this processor may use bfloat16.
+    pd.testing.assert_frame_equal(predicted, expected, atol=0.03)

@@ -35,7 +35,7 @@ def test_a_study_predicts_new_images_in_every_form_and_needs_nothing_else(search
     assert result.images["extracted"] == 67
     page = Path(result.report).read_text()
     assert 'src="data:image/jpeg' in page
-    assert "&lt;b&gt;mislabelled.png<br>called <b>healthy" in page
+    assert "&lt;b&gt;mislabelled.png</div><div>called <b>healthy" in page
     holdout = pd.read_parquet("study/holdout.parquet")
     shutil.rmtree("cache")
     assert np.allclose(

@@ -19,7 +19,11 @@ learners:
   - kernel_logistic: {C: {low: 10.0, high: 1000.0, log: true}, gamma_factor: *widths, n_components: 1000}
   - svm: {kernel: rbf, C: {low: 1.0, high: 100.0, log: true}, gamma_factor: *widths}
   - discriminant: {pooling: 1.0, shrinkage: {low: 0.2, high: 0.95}}
-  - xgboost: {n_estimators: {low: 30, high: 200, log: true}, colsample_bytree: {low: 0.05, high: 0.5}}
+  - xgboost:
+      n_estimators: {low: 30, high: 100, log: true}
+      max_depth: {low: 2, high: 4}
+      colsample_bytree: {low: 0.05, high: 0.3}
+      max_bin: 32
 
 portfolio:
   - {resampler: class_weights, resampler.power: 1.0, learner: kernel_ridge, learner.alpha: 0.3}

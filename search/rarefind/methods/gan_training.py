@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,6 +10,7 @@ from torch import Tensor
 
 from rarefind.methods.gan_generator import CHECKPOINTS, Generator, Lesson, Trained
 from rarefind.methods.gan_networks import Stack
+from rarefind.methods.torch_threads import one_thread
 
 if TYPE_CHECKING:
     from rarefind.methods.gan import GANOverSampler
@@ -26,7 +26,7 @@ def train(lessons: Sequence[Lesson], settings: "GANOverSampler", seed: int) -> l
     marks = np.unique(np.linspace(0, settings.steps, _POINTS_ON_A_CURVE + 1).astype(int))
     curves: list[dict[str, list[float]]] = [{} for _ in lessons]
     kept: list[dict[str, Generator]] = [{} for _ in lessons]
-    with torch.no_grad(), _one_thread():
+    with torch.no_grad(), one_thread():
         game = _Game(lessons, settings, torch.Generator(device).manual_seed(seed))
         for start, stop in itertools.pairwise(marks if len(marks) > 1 else [0, 0]):
             losses = game.play(int(stop - start))
@@ -40,17 +40,6 @@ def train(lessons: Sequence[Lesson], settings: "GANOverSampler", seed: int) -> l
                     if curve is None or not point[curve] > min(curves[index][curve]):
                         kept[index][checkpoint] = generator
     return [Trained(*parts, marks[1:].tolist()) for parts in zip(kept, curves, strict=True)]
-
-
-@contextmanager
-def _one_thread() -> Iterator[None]:
-    """On networks this small, threads only wait for each other."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)
 
 
 class _Game:

@@ -5,7 +5,7 @@ import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ from rarefind.arrays import Array
 from rarefind.data import image_files
 from rarefind.errors import InputError
 from rarefind.methods.backbones import POOLS, Backbone, Pools, pretrained_config
+from rarefind.methods.torch_threads import one_thread
 
 # On a CPU, a batch whose activations stay in the cache is several times faster than a large one.
 _PIXELS_PER_BATCH = {"cpu": 4 * 224**2, "cuda": 128 * 224**2}
@@ -47,12 +48,12 @@ class Network:
         """Fusing layers takes a second or two, which pays for all but a few images."""
         if self._may_fuse and images * self._size**2 >= _PIXELS_WORTH_FUSING:
             self._may_fuse = False
-            with _one_thread_each():
+            with one_thread():
                 self._fused = _fused(self._pooled, self._size)
 
     def __call__(self, contents: Sequence[bytes], *, mirrored: bool, threads: int) -> Pools:
         pixels = partial(self._pixels, mirrored=mirrored)
-        with image_files.quietly(), _one_thread_each(), ThreadPoolExecutor(threads) as pool:
+        with image_files.quietly(), one_thread(), ThreadPoolExecutor(threads) as pool:
             if self.device == "cuda":  # The threads decode ahead while the GPU works.
                 found = [*map(self._halving, _batches(pool.map(pixels, contents), self.batch))]
             else:  # A whole batch per core beats all cores on one batch.
@@ -209,13 +210,3 @@ def _is_out_of_memory(error: Exception) -> bool:
 def _batches(items: Iterator[Any], size: int) -> Iterator[list[Any]]:
     while batch := [item for _, item in zip(range(size), items, strict=False)]:
         yield batch
-
-
-@contextmanager
-def _one_thread_each() -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
