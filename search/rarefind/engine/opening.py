@@ -154,6 +154,8 @@ def _require_same_data(folder: StudyFolder, table: Table, settings_changes: Iter
 
 
 def _differences(name: str, before: Any, after: Any) -> Iterator[str]:
+    if name.startswith("space.") and isinstance(before or after, dict):
+        before, after = before or {}, after or {}
     if isinstance(before, dict) and isinstance(after, dict) and not name.startswith("min_"):
         for key in before | after:
             yield from _differences(f"{name}.{key}".lstrip("."), before.get(key), after.get(key))
