@@ -33,7 +33,9 @@ def test_a_killed_worker_costs_no_trial_and_one_out_of_memory_costs_its_own(csv)
     wait_until(lambda: finished_trials("study") >= 2)
     (worker,) = [p for p in marked_processes() if p.cmdline()[0].startswith("ray::Worker")]
     worker.kill()
-    summary = json.loads(process.communicate()[0])
+    out, err = process.communicate()
+    assert "raylet" not in err
+    summary = json.loads(out)
     assert summary["trials"] == {"complete": 8, "pruned": 0, "failed": 1, "running": 0}
     assert "MemoryError" in optuna_trials("study")[-1].user_attrs["error"]
     require_whole(summary, 9)

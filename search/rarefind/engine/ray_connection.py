@@ -95,6 +95,7 @@ def _require_listener(address: str) -> None:
 @contextmanager
 def _connected(address: str) -> Iterator[None]:
     import ray
+    from ray._private import worker
     from ray._raylet import AuthenticationTokenLoader, Config
 
     # Ray caches its token, and an earlier search in this process had another.
@@ -102,6 +103,8 @@ def _connected(address: str) -> Iterator[None]:
     AuthenticationTokenLoader.instance().reset_cache()
     hook = sys.excepthook
     handler: Any = signal.getsignal(signal.SIGTERM)
+    # Ray prints its warnings to standard output. What matters of them reaches the study anyway.
+    printer, worker.print_to_stdstream = worker.print_to_stdstream, lambda *_, **__: None
     try:
         with warnings.catch_warnings(action="ignore"):
             ray.init(address, log_to_driver=False, logging_level=logging.CRITICAL)
@@ -111,3 +114,4 @@ def _connected(address: str) -> Iterator[None]:
         yield
     finally:
         ray.shutdown()
+        worker.print_to_stdstream = printer

@@ -1,9 +1,12 @@
 """The model file: a NumPy archive of arrays and one JSON document, with no pickle in it."""
 
+import importlib
 import json
+import sys
 import zipfile
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -114,9 +117,20 @@ def _read(value: Any, arrays: Mapping[str, Array]) -> Any:
     return _KINDS[value["kind"]](**parts)
 
 
-def _to_skops(estimator: Any) -> Array:
-    from skops import io
+@cache
+def _skops() -> Any:
+    """On import it visits all of scikit-learn, one module of which is slow to load torch."""
+    slow = "sklearn.externals.array_api_compat.torch"
+    sys.modules.setdefault(slow, None)  # type: ignore[arg-type]
+    try:
+        return importlib.import_module("skops.io")
+    finally:
+        if sys.modules[slow] is None:
+            del sys.modules[slow]
 
+
+def _to_skops(estimator: Any) -> Array:
+    io = _skops()
     try:
         return np.frombuffer(io.dumps(estimator), np.uint8)
     except Exception as error:
@@ -128,8 +142,7 @@ def _to_skops(estimator: Any) -> Array:
 
 def _from_skops(content: bytes) -> Any:
     """A plug-in is the user's own code, so a model with one is trusted as that code is."""
-    from skops import io
-
+    io = _skops()
     try:
         return io.loads(content, trusted=io.get_untrusted_types(data=content))
     except (ImportError, AttributeError) as error:
