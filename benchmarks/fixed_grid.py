@@ -8,6 +8,7 @@ and a report. The scores are F1 at the learner's own threshold, over all out-of-
 import logging
 import multiprocessing
 import os
+import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -36,7 +37,7 @@ def with_rarefind(folder, X, y, _):
     return {tuple(row[keys]): row["cv_f1"] for _, row in result.trials_frame().iterrows()}
 
 
-def trial(config, X, y, folds):
+def cross_validated(config, X, y, folds):
     from imblearn import combine, over_sampling, pipeline, under_sampling
     from sklearn import impute, metrics, model_selection, preprocessing
     from threadpoolctl import threadpool_limits
@@ -67,12 +68,13 @@ def with_tune(folder, X, y, folds):
     from ray import tune
     from ray.air.integrations.mlflow import MLflowLoggerCallback
 
+    ray.cloudpickle.register_pickle_by_value(sys.modules[__name__])  # Workers cannot import it.
     logging.getLogger("ray.tune").setLevel(logging.ERROR)
     ray.init("local", num_cpus=WORKERS, include_dashboard=False, log_to_driver=False)
     logger = MLflowLoggerCallback(f"sqlite:///{folder}/mlflow.db", experiment_name="grid")
     grid = {"resampler": RESAMPLERS} | XGBOOST
     results = tune.Tuner(
-        tune.with_parameters(trial, X=X, y=y, folds=folds),
+        tune.with_parameters(cross_validated, X=X, y=y, folds=folds),
         param_space={name: tune.grid_search(list(values)) for name, values in grid.items()},
         tune_config=tune.TuneConfig(reuse_actors=True),
         run_config=tune.RunConfig(storage_path=str(folder), callbacks=[logger], verbose=0),

@@ -95,7 +95,7 @@ def test_examples(name, weights):
     runpy.run_path("examples/make_data.py", run_name="__main__")
     settings = {"trials": 3, "workers": 0, "tracking_uri": "none", "progress": False}
     if name == "images":
-        settings |= {"backbone": BACKBONE, "weights": weights, "trials": 1}
+        settings |= {"backbone": BACKBONE, "weights": weights, "trials": 1, "time": 1}
     result = rarefind.search(f"examples/{name}.yaml", **settings)
     assert result.trials["complete"] == settings["trials"]
     assert name == "images" or result.holdout["roc_auc"]["value"] > 0.8

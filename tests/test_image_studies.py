@@ -91,6 +91,7 @@ def test_the_default_space_fits_the_budget_and_then_stays_within_it(search, monk
         put(shelf, rows, pools, 8 / 66 * (size / 224) ** 2, on_gpu)
 
     monkeypatch.setattr(Shelf, "put", slowly)
+    monkeypatch.setattr("rarefind.engine.image_supply._FEWEST_SECONDS", 0)
     monkeypatch.setattr(rarefind.allocation, "cores", lambda: 1)
 
     def views(trials, study):

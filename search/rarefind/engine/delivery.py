@@ -98,4 +98,4 @@ def delivery_seconds(study: Study, search: Search, most: int) -> float:
     uncorrected = 0 if len(splits.holdout) else search.states["complete"]
     correcting = uncorrected * (0.004 + 2e-6 * len(splits.scored))
     fixed = _FIXED_SECONDS + _SECONDS_FOR_WEIGHTS * bool(study.table.image_column)
-    return fixed + 0.05 * classes + per_row * rows + 3 * ruling + choosing + correcting
+    return fixed + 0.05 * min(classes, 40) + per_row * rows + 1.5 * ruling + choosing + correcting

@@ -23,6 +23,7 @@ from rarefind.record.study import Study
 
 _SHARE_OF_THE_TIME = 0.6
 _SECONDS_PER_TRIAL = 3.0  # What a trial is taken to be worth, where there is no time limit.
+_FEWEST_SECONDS = 60.0
 _PAST_GIVING_UP = 0.25  # A view that is this far along gets finished.
 _FIRST_SHARD, _LARGEST_SHARD = 8, 1024
 _SECONDS_PER_SHARD = 2.0
@@ -51,7 +52,8 @@ class ImageSupply:
         }
         self._sent = {view: np.zeros(len(firsts), bool) for view in self._shelves}
         self._is_shipped = is_shipped = study.manifest["space_name"] in shipped_spaces()
-        per_trial = _SECONDS_PER_TRIAL * (call.trials or DEFAULT_TRIALS) if is_shipped else math.inf
+        worth = max(_SECONDS_PER_TRIAL * (call.trials or DEFAULT_TRIALS), _FEWEST_SECONDS)
+        per_trial = worth if is_shipped else math.inf
         self._seconds = _SHARE_OF_THE_TIME * call.time if call.time else per_trial
         self._seconds = math.inf if space.grid else self._seconds
         self._core_seconds = math.inf
