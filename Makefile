@@ -7,7 +7,7 @@ demo: .venv/.base
 	$(BIN)/rarefind run example:digits --time 30s
 
 test: .venv/.dev
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 --dist worksteal
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
