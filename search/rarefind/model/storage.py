@@ -125,8 +125,8 @@ def _skops() -> Any:
     try:
         return importlib.import_module("skops.io")
     finally:
-        if sys.modules[slow] is None:
-            del sys.modules[slow]
+        if sys.modules.get(slow) is None:  # Another study's thread may have been here first.
+            sys.modules.pop(slow, None)
 
 
 def _to_skops(estimator: Any) -> Array:
