@@ -2,10 +2,12 @@ import numpy as np
 import pytest
 from imblearn import over_sampling, under_sampling
 from imblearn.pipeline import make_pipeline
+from scipy.spatial.distance import cdist
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import NearestNeighbors
 
 import rarefind
+from rarefind.methods.nearest import nearest_others
 from rarefind.methods.sampling import Rows
 
 GROWERS = [rarefind.SMOTE, rarefind.BorderlineSMOTE, rarefind.SVMSMOTE, rarefind.ADASYN]
@@ -86,6 +88,27 @@ def test_cleaning_keeps_the_rows_that_imbalanced_learn_keeps(ours, peer):
     for sampler in (ours, peer):
         sampler.fit_resample(*blobs([300, 120, 40]))
     assert ours.sample_indices_.tolist() == sorted(peer.sample_indices_)
+
+
+@pytest.mark.parametrize("kind", ["all", "mode"])
+@pytest.mark.parametrize("neighbours", [1, 2, 4])
+def test_editing_settles_tied_votes_as_imbalanced_learn_does(neighbours, kind):
+    settings = {"n_neighbors": neighbours, "kind_sel": kind}
+    ours, peer = (m.EditedNearestNeighbours(**settings) for m in (rarefind, under_sampling))
+    for sampler in (ours, peer):
+        sampler.fit_resample(*blobs([300, 200, 120, 40]))
+    assert ours.sample_indices_.tolist() == sorted(peer.sample_indices_)
+
+
+@pytest.mark.parametrize("rows", [2, 3, 7, 33, 64, 150, 1500])
+def test_nearest_rows_are_those_of_a_full_distance_table(rows):
+    rng = np.random.default_rng(rows)
+    for points in (rng.normal(1000, 1, (rows, 6)), rng.integers(3, size=(rows, 4))):
+        points = points.astype(np.float32)
+        distances = cdist(points, points) + np.diag(np.full(rows, np.inf))
+        for count in {1, min(5, rows - 1), min(40, rows - 1)}:
+            found = np.take_along_axis(distances, nearest_others(points, count), axis=1)
+            assert found == pytest.approx(np.sort(distances)[:, :count], abs=1e-5)
 
 
 @pytest.mark.parametrize("kind", [rarefind.SMOTETomek, rarefind.SMOTEENN])

@@ -13,7 +13,7 @@ _MOST_REMEMBERED = 2000
 
 class Affinity:
     def __init__(self) -> None:
-        self._homes: OrderedDict[object, object] = OrderedDict()
+        self._homes: OrderedDict[object, set[object]] = OrderedDict()
 
     def take(
         self, worker: object, offered: Iterable[tuple[RunningTrial, Any]]
@@ -24,11 +24,12 @@ class Affinity:
             first = first or (trial, task)
             if not isinstance(task, FoldTask):
                 break
-            if self._homes.setdefault(training_key(task.params, task.fold), worker) is worker:
+            if worker in self._homes.setdefault(training_key(task.params, task.fold), {worker}):
                 break
         else:
             assert first is not None
             trial, task = first
+            self._homes[training_key(task.params, task.fold)].add(worker)
         if len(self._homes) > _MOST_REMEMBERED:
             self._homes.popitem(last=False)
         trial.ready[:] = [other for other in trial.ready if other is not task]

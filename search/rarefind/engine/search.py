@@ -30,6 +30,7 @@ from rarefind.record.trial import State, Trial
 
 _FAILURES_BEFORE_GIVING_UP = 25
 _OPEN_TRIALS_PER_WORKER = 8
+_GRID_LOOKAHEAD = 24  # Trials. Far enough to reach folds that no other worker has begun.
 _WORKERS_A_TASK_MAY_LOSE = 1  # The first may have died through no fault of the task.
 
 
@@ -121,11 +122,9 @@ class Search:
         yield due, due.ready[0]
         yield from ((due, task) for task in due.ready[1:] if not self._awaits_pruning(due, task))
         if self._proposer.space.grid:
-            while len(self._running) < _OPEN_TRIALS_PER_WORKER and self._open(
-                executor, only_planned
-            ):
+            while len(self._running) < _GRID_LOOKAHEAD and self._open(executor, only_planned):
                 pass
-            for trial in [*self._running.values()][:_OPEN_TRIALS_PER_WORKER]:
+            for trial in [*self._running.values()][:_GRID_LOOKAHEAD]:
                 yield from ((trial, task) for task in trial.ready)
 
     def _next_to_work_on(self, executor: Executor, only_planned: bool) -> RunningTrial | None:

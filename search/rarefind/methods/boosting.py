@@ -10,6 +10,8 @@ import xgboost
 
 from rarefind.arrays import Array, Memo, no_memo
 
+_SHARE_WORTH_MERGING = 0.8
+
 
 class XGBoost:
     """Takes the parameters of `xgboost.XGBClassifier`."""
@@ -26,12 +28,21 @@ class XGBoost:
             params |= {"objective": "multi:softprob", "num_class": classes}
         params |= {key: value for key, value in self.params.items() if value is not None}
 
-        def quantise() -> xgboost.DMatrix:
-            return xgboost.QuantileDMatrix(
-                X, y, weight=sample_weight, max_bin=params["max_bin"], nthread=params.get("n_jobs")
-            )
+        # Where no rows are drawn, repeated rows are the same as one that weighs more.
+        merges = params.get("subsample", 1) == 1
 
-        matrix = memo(("quantised", params["max_bin"]), quantise)
+        def quantise() -> xgboost.DMatrix:
+            how = {"max_bin": params["max_bin"], "nthread": params.get("n_jobs")}
+            whole = xgboost.QuantileDMatrix(X, y, weight=sample_weight, **how)
+            if not merges:
+                return whole
+            first, twin = _distinct(X, y)
+            if len(first) > _SHARE_WORTH_MERGING * len(y):
+                return whole
+            weights = np.bincount(twin, sample_weight)
+            return xgboost.QuantileDMatrix(X[first], y[first], weight=weights, ref=whole, **how)
+
+        matrix = memo(("quantised", params["max_bin"], merges), quantise)
 
         def train() -> xgboost.Booster:
             return xgboost.train(params, matrix, self.n_estimators)
@@ -47,6 +58,13 @@ class XGBoost:
 
     def decision_function(self, X: Array) -> Array:
         return self.booster_.inplace_predict(X, predict_type="margin")
+
+
+def _distinct(X: Array, y: Array) -> tuple[Array, Array]:
+    """The first of each set of identical rows, and for each row the number of its set."""
+    cells = np.ascontiguousarray(np.column_stack([X, y.astype(X.dtype)]))
+    whole_rows = cells.view(f"V{cells.strides[0]}").ravel()
+    return np.unique(whole_rows, return_index=True, return_inverse=True)[1:]
 
 
 @cache

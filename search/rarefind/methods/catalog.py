@@ -51,15 +51,15 @@ class Method:
 
 
 def _all_pairs(work: Work) -> float:
-    return work.rows**2 * (2e-9 + 5e-11 * work.width)
+    return work.rows**2 * (1e-9 + 2.5e-11 * work.width)
 
 
 def _rare_pairs(work: Work) -> float:
-    return 0.1 * _all_pairs(work)
+    return 0.2 * _all_pairs(work)
 
 
 def _near_miss(work: Work) -> float:
-    return _all_pairs(work) * (4 if work.get("version", 1) == 2 else 0.1)
+    return _all_pairs(work) * (8 if work.get("version", 1) == 2 else 0.2)
 
 
 def _boosting(rounds: str, usual_leaves: float) -> Callable[[Work], float]:
@@ -78,7 +78,7 @@ def _trees(per_value: float, usual_trees: int = 100) -> Callable[[Work], float]:
         share = work.get("max_features", 1.0 if usual_trees == 1 else work.width**-0.5)
         tried = max(1.0, share * work.width if share <= 1 else share)
         depth = math.log2(2 + work.rows / work.get("min_samples_leaf", 1))
-        grown = per_value * work.rows * depth * (tried + 2)
+        grown = per_value * work.rows * depth * (tried + 2) * (1 + work.classes / 100)
         return work.get("n_estimators", usual_trees) * (1.2e-3 + grown)
 
     return cost
@@ -113,7 +113,10 @@ def _kernel_linear(work: Work) -> float:
 
 def _svm(work: Work) -> float:
     hardness = max(1.0, work.get("C", 1.0)) ** 0.2
-    return 0.005 + work.rows**2 * (1.5e-8 + 5e-10 * work.width) * hardness / work.outputs**0.7
+    return (
+        0.005
+        + work.rows**2 * (1.5e-8 + 5e-10 * work.width) * hardness / min(work.outputs, 10) ** 0.7
+    )
 
 
 def _one_vs_one(work: Work) -> float:

@@ -1,35 +1,42 @@
-"""Resamplers that remove rows by their neighbours. imbalanced-learn chooses the rows."""
-
-from typing import Any
+"""Resamplers that remove rows by their neighbours."""
 
 import numpy as np
-from imblearn import under_sampling
-from sklearn.neighbors import NearestNeighbors
 
+from rarefind.arrays import Array
+from rarefind.methods.nearest import nearest_others
 from rarefind.methods.ratios import undersampled
 from rarefind.methods.sampling import Resampler, Rows, estimator
 from rarefind.methods.smote import SMOTE
 
 
-def _kept_by(sampler: Any, rows: Rows) -> Rows:
-    """The rows that a sampler keeps. A class that it would empty is left whole."""
-    if np.count_nonzero(rows.counts) < 2:
-        return rows
-    sampler.fit_resample(rows.space, rows.y)
-    kept = np.zeros(len(rows.y), bool)
-    kept[sampler.sample_indices_] = True
-    emptied = np.bincount(rows.y, kept) == 0
-    return rows.take(np.flatnonzero(kept | emptied[rows.y]))
+def _without(rows: Rows, dropped: Array) -> Rows:
+    """A class that would be emptied is left whole."""
+    emptied = np.bincount(rows.y, ~dropped) == 0
+    return rows.take(np.flatnonzero(~dropped | emptied[rows.y]))
 
 
-def _edited(rows: Rows, classes: str, neighbours: int, kind: str) -> Rows:
-    search = NearestNeighbors(n_neighbors=min(neighbours + 1, len(rows.y)))
-    return _kept_by(
-        under_sampling.EditedNearestNeighbours(
-            sampling_strategy=classes, n_neighbors=search, kind_sel=kind
-        ),
-        rows,
-    )
+def _outside_the_rarest(rows: Rows) -> Array:
+    return rows.y != np.where(rows.counts, rows.counts, np.inf).argmin()
+
+
+def _linked(rows: Rows) -> Array:
+    if len(rows.y) < 2:
+        return np.zeros(len(rows.y), bool)
+    nearest = nearest_others(rows.space, 1)[:, 0]
+    return (nearest[nearest] == np.arange(len(nearest))) & (rows.y[nearest] != rows.y)
+
+
+def _outvoted(rows: Rows, neighbours: int, kind: str) -> Array:
+    if len(rows.y) < 2:
+        return np.zeros(len(rows.y), bool)
+    votes = rows.y[nearest_others(rows.space, min(neighbours, len(rows.y) - 1))]
+    if kind not in ("all", "mode"):
+        raise ValueError(f"kind_sel must be 'all' or 'mode', not {kind!r}.")
+    if kind == "all":
+        return (votes != rows.y[:, None]).any(axis=1)
+    votes.sort(axis=1)  # A tie goes to the first class.
+    support = (votes[:, :, None] == votes[:, None, :]).sum(axis=2)
+    return votes[np.arange(len(votes)), support.argmax(axis=1)] != rows.y
 
 
 @estimator
@@ -42,6 +49,8 @@ class NearMiss(Resampler):
     n_neighbors_ver3: int = 3
 
     def resample(self, rows: Rows) -> Rows:
+        from imblearn import under_sampling
+
         sizes = undersampled(rows.counts, self.ratio)
         cut = {label: int(size) for label, size in enumerate(sizes) if size < rows.counts[label]}
         if not cut:
@@ -52,7 +61,8 @@ class NearMiss(Resampler):
             n_neighbors=int(min(self.n_neighbors, rows.counts[rows.counts > 0].min())),
             n_neighbors_ver3=int(min(self.n_neighbors_ver3, rows.counts[list(cut)].min())),
         )
-        return _kept_by(sampler, rows)
+        sampler.fit_resample(rows.space, rows.y)
+        return _without(rows, ~np.isin(np.arange(len(rows.y)), sampler.sample_indices_))
 
 
 @estimator
@@ -61,7 +71,7 @@ class TomekLinks(Resampler):
     that are not of the rarest class."""
 
     def resample(self, rows: Rows) -> Rows:
-        return _kept_by(under_sampling.TomekLinks(), rows)
+        return _without(rows, _linked(rows) & _outside_the_rarest(rows))
 
 
 @estimator
@@ -72,7 +82,8 @@ class EditedNearestNeighbours(Resampler):
     kind_sel: str = "all"
 
     def resample(self, rows: Rows) -> Rows:
-        return _edited(rows, "auto", self.n_neighbors, self.kind_sel)
+        outvoted = _outvoted(rows, self.n_neighbors, self.kind_sel)
+        return _without(rows, outvoted & _outside_the_rarest(rows))
 
 
 @estimator
@@ -80,7 +91,8 @@ class SMOTETomek(SMOTE):
     """Batista et al. (2003): SMOTE, then drop both rows of every Tomek link."""
 
     def resample(self, rows: Rows) -> Rows:
-        return _kept_by(under_sampling.TomekLinks(sampling_strategy="all"), super().resample(rows))
+        grown = super().resample(rows)
+        return _without(grown, _linked(grown))
 
 
 @estimator
@@ -91,4 +103,5 @@ class SMOTEENN(SMOTE):
     kind_sel: str = "all"
 
     def resample(self, rows: Rows) -> Rows:
-        return _edited(super().resample(rows), "all", self.n_neighbors, self.kind_sel)
+        grown = super().resample(rows)
+        return _without(grown, _outvoted(grown, self.n_neighbors, self.kind_sel))
