@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -7,11 +8,12 @@ import xgboost
 from scipy.special import softmax
 from sklearn.datasets import make_classification
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
-from sklearn.ensemble import GradientBoostingClassifier
+from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
 from sklearn.kernel_approximation import Nystroem
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LogisticRegression
 
+import rarefind
 from rarefind.config.space import load_space
 from rarefind.evaluation.cache import StageCache
 from rarefind.evaluation.space_check import check_space
@@ -106,14 +108,47 @@ def test_fewer_rounds_cut_from_a_cached_model_equal_a_fit_of_their_own():
         assert np.array_equal(cached, alone)
 
 
-@pytest.mark.parametrize("kernel", ["rbf", "linear", "poly"])
+@pytest.mark.parametrize("classes", [2, 4])
+def test_merging_repeated_rows_leaves_xgboosts_trees_as_they_were(classes):
+    _, _, X, y = fitted("knn", classes)
+    rng = np.random.default_rng(0)
+    rows, weights = rng.integers(len(y), size=1500), rng.integers(1, 4, 1500).astype(float)
+    labels = np.where(rng.random(1500) < 0.05, 0, y[rows])  # Some twins differ in class.
+    settings = {"n_estimators": 10, "max_depth": 2, "max_bin": 16, "n_jobs": 1}
+    peer = xgboost.XGBClassifier(**settings).fit(X[rows], labels, sample_weight=weights)
+    ours = XGBoost(**settings).fit(X[rows], labels, weights)
+    assert ours.decision_function(X) == pytest.approx(peer.predict(X, output_margin=True), abs=1e-4)
+
+
+@pytest.mark.parametrize("name", ["extra_trees", "svm"])
+def test_a_stored_learner_of_many_classes_stays_small_and_right(name, search):
+    rng, labels = np.random.default_rng(0), np.arange(2400) % 60
+    X = rng.normal(size=(60, 5))[labels] + 0.2 * rng.normal(size=(2400, 5))
+    learners = {name: {"n_estimators": 10} if name == "extra_trees" else {}}
+    result = search(X, labels, space={"learners": learners}, trials=1)
+    assert (rarefind.load("study").predict(X) == labels).mean() > 0.9
+    assert result.holdout["f1_macro"]["value"] > 0.85
+    assert Path("study/model.npz").stat().st_size < 4e6  # Dense, they take 8 and 50 MB.
+
+
+def test_sparse_leaves_vote_as_scikit_learns_forest_does():
+    X, y = make_classification(900, 8, n_informative=6, n_classes=20, random_state=0)
+    X = X.astype(np.float32)
+    forest = RandomForestClassifier(12, min_samples_leaf=3, random_state=0).fit(X, y)
+    votes = np.exp(freeze(forest, X, y).scores(X)) - 2e-3
+    assert votes == pytest.approx(forest.predict_proba(X), abs=1e-6)
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "linear", "poly", "sigmoid"])
 @pytest.mark.parametrize("classes", [2, 4])
 def test_a_frozen_svm_has_the_margins_of_scikit_learn(classes, kernel):
     learner, frozen, X, _ = fitted("svm", classes, kernel=kernel)
     margins = learner.svc_.decision_function(X).reshape(len(X), -1)
-    assert replace(frozen, paired_classes=0).scores(X)[:, -margins.shape[1] :] == pytest.approx(
-        margins, abs=1e-4
-    )
+    calls = np.full((len(X), classes, classes), np.inf)
+    first, second = np.triu_indices(classes, 1)
+    calls[:, first, second], calls[:, second, first] = margins, -margins
+    expected = calls.min(axis=2) if classes > 2 else np.hstack([0 * margins, margins])
+    assert frozen.scores(X) == pytest.approx(expected, abs=1e-4)
     undisputed = frozen.scores(X).max(axis=1) > 0
     assert (frozen.scores(X).argmax(axis=1) == learner.svc_.predict(X))[undisputed].all()
 

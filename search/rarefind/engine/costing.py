@@ -4,6 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from rarefind.engine.widths import COLUMNS
+from rarefind.evaluation.columns import screenable
 from rarefind.evaluation.toolkit import Params, describe, part
 from rarefind.evaluation.workspace import Problem
 from rarefind.methods.catalog import Work
@@ -22,10 +24,10 @@ class Costing:
         self._width = sum(
             min(len(c.words), 32) if c.kind == "category" else 1 for c in table.columns
         )
+        self._screenable = len(screenable(table))
         self._sizes: list[int] = []
-        # A grid and an untuned rule are asked for to get exactly the fits that they name.
-        is_free = problem.goal.tuned and not space.grid and "sample" not in space.prepare.parameters
-        if is_free and (largest := self._counts.max()) >= _FEWEST_ROWS_TO_SAMPLE:
+        largest = self._counts.max()
+        if problem.may_choose("sample") and largest >= _FEWEST_ROWS_TO_SAMPLE:
             ladder = (_SMALLEST_SAMPLE * _GROWTH**step for step in range(10))
             self._sizes = [size for size in ladder if 2 * size < largest]
         self.first_counts = np.minimum(counts, self._sizes[0]) if self._sizes else counts
@@ -40,7 +42,8 @@ class Costing:
         sampling = part(params, "resampler")
         counts = np.minimum(self._counts, params.get(SAMPLE) or np.inf)
         after = resampler.sizes(counts, sampling.get("ratio", 1.0)) if resampler.sizes else counts
-        width, classes = self._width + self._image_width(params), len(counts)
+        left_out = max(self._screenable - (params.get(COLUMNS) or self._screenable), 0)
+        width, classes = self._width - left_out + self._image_width(params), len(counts)
         fit = Work(after.sum(), width, classes, part(params, "learner"))
         seconds = resampler.cost(Work(max(counts.sum(), after.sum()), width, classes, sampling))
         seconds += learner.cost(fit) + self._scored * (3e-7 * classes + learner.scoring(fit))

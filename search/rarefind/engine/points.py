@@ -15,6 +15,7 @@ from optuna.distributions import (
 from rarefind.config.parameter import Parameter
 from rarefind.config.space import Component, Space
 from rarefind.engine.costing import SAMPLE
+from rarefind.engine.widths import COLUMNS
 from rarefind.evaluation.toolkit import ROLES, Params, describe
 from rarefind.record.journal_lines import as_choice
 
@@ -120,8 +121,9 @@ def distribution(parameter: Parameter) -> BaseDistribution:
 
 def distributions(space: Space, params: Params) -> dict[str, BaseDistribution]:
     described = {role: distribution(choice_of(space, role)) for role in ROLES}
-    if SAMPLE in params:  # Set by the size of the table, unless the space has it too.
-        described[SAMPLE] = IntDistribution(0, 2**40)
+    for key in (SAMPLE, COLUMNS):  # Set by the size of the table, unless the space has them too.
+        if key in params:
+            described[key] = IntDistribution(0, 2**40)
     for role, component in components(space, params).items():
         for name, parameter in component.parameters.items():
             if (key := f"{role}.{name}") in params:

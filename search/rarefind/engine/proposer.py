@@ -1,5 +1,6 @@
 """Which trial comes next: the portfolio, then TPE, with an eye on cost."""
 
+import itertools
 import json
 import math
 from collections.abc import Iterator, Mapping
@@ -13,6 +14,7 @@ from rarefind.engine.costing import SAMPLE, Costing
 from rarefind.engine.image_supply import ImageSupply
 from rarefind.engine.narrowing import narrowed
 from rarefind.engine.sampling import Sampler
+from rarefind.engine.widths import COLUMNS, Widths
 from rarefind.evaluation.toolkit import Params
 from rarefind.evaluation.workspace import Problem
 from rarefind.record.trial import Trial
@@ -37,7 +39,8 @@ class Proposer:
         """`starts` are another study's best trials."""
         self._costing = Costing(problem, supply.width if supply else lambda _: 0)
         self.space = narrowed(problem.toolkit.space, self._costing.first_counts)
-        self._supply = supply
+        self._supply, self._widths = supply, Widths(problem)
+        self._set_here = {SAMPLE: self._costing.samples, COLUMNS: self._widths.varies}
         self._sampler = Sampler(self.space, problem.goal.sign)
         self._seed = problem.seed
         self.cost = self._costing.seconds
@@ -59,8 +62,8 @@ class Proposer:
         self._next = max(self._next, proposal + 1)
 
     def learn(self, trial: Trial, distributions: Mapping[str, BaseDistribution]) -> None:
-        """TPE does not choose the sample, so it is not told of it."""
-        own = {k: v for k, v in distributions.items() if k != SAMPLE or not self._costing.samples}
+        """TPE does not choose the sample or the width, so it is not told of them."""
+        own = {k: v for k, v in distributions.items() if not self._set_here.get(k)}
         self._sampler.learn(trial, own)
         if trial.loss is not None:
             entry = trial.loss, trial.number, trial.params
@@ -74,12 +77,10 @@ class Proposer:
         if self._supply and not self._supply.ready:
             return None
         self._greet_new_features()
-        self._portfolio = [params for params in self._portfolio if _key(params) not in self._seen]
-        due = (p for p in self._portfolio if p in self._carried or self.cost(p) <= self._allowance)
         if self.space.grid:
             params = planned = self._first_unvisited()
         else:
-            params = planned = next(due, None) or self._promotion(self._allowance)
+            params = planned = next(self._due(), None) or self._promotion(self._allowance)
             if not planned and not only_planned and not (params := self._sampled()):
                 params = planned = self._promotion(math.inf)  # Nothing else is left to do.
         if not params:
@@ -88,10 +89,27 @@ class Proposer:
         self.note(proposal.proposal, params)
         return proposal
 
+    def _due(self) -> Iterator[Params]:
+        """Carried trials, tests of the width, and the portfolio as it becomes affordable."""
+        yield from (p for p in self._portfolio if p in self._carried and self._is_new(p))
+        probes = [near for *_, p in self._leaders[:1] for near in self._widths.neighbours(p)]
+        if self._leaders and self._widths.start:  # The signal may be spread over all columns.
+            probes += [self._widths.at(params, 0) for params in self._starts[:1]]
+        yield from (p for p in probes if self._is_new(p) and self.cost(p) <= self._allowance)
+        for entry in self._portfolio:
+            untried = itertools.takewhile(self._is_new, self._from_widest(entry))
+            yield from (params for params in untried if self.cost(params) <= self._allowance)
+
+    def _from_widest(self, params: Params) -> list[Params]:
+        return self._widths.from_widest(params, self._leaders[0][-1] if self._leaders else None)
+
+    def _is_new(self, params: Params) -> bool:
+        return _key(params) not in self._seen
+
     def _promotion(self, allowance: float) -> Params | None:
         """A trial that leads on a sample earns more rows, once they are affordable."""
         larger = (self._costing.promoted(params) for *_, params in self._leaders)
-        fresh = (params for params in larger if params and _key(params) not in self._seen)
+        fresh = (params for params in larger if params and self._is_new(params))
         return next((params for params in fresh if self.cost(params) <= allowance), None)
 
     def _wishes(self) -> list[Params]:
@@ -109,7 +127,7 @@ class Proposer:
         offered = (wish for wish in wishes if wish.get("learner") in (None, *self.space.learners))
         for params in (points.closest(self.space, wish) for wish in offered):
             if not points.is_pointless(self.space, params["resampler"], params["learner"]):
-                yield self._costing.first_try(params)
+                yield self._widths.at(self._costing.first_try(params), self._widths.start)
 
     def _greet_new_features(self) -> None:
         """The first features get the whole portfolio, and each later kind its first trial."""
@@ -139,8 +157,8 @@ class Proposer:
             if attempt >= _DRAWS and (drawn or self._unvisited):
                 break
             seed = np.random.SeedSequence([self._seed, self._next, attempt]).generate_state(1)[0]
-            params = self._costing.first_try(self._runnable(self._sampler.draw(int(seed))))
-            if _key(params) not in self._seen:
+            point = self._costing.first_try(self._runnable(self._sampler.draw(int(seed))))
+            for params in itertools.takewhile(self._is_new, self._from_widest(point)):
                 if self.cost(params) <= self._allowance:
                     return params
                 drawn.append(params)
@@ -149,9 +167,10 @@ class Proposer:
     def _first_unvisited(self) -> Params | None:
         if self._supply and self._supply.is_busy:
             return None
-        unvisited = map(self._costing.first_try, self._unvisited or ())
-        fresh = (params for params in unvisited if _key(params) not in self._seen)
-        return next(filter(self.can_run, fresh), None)
+        unvisited = (
+            self._from_widest(self._costing.first_try(p))[0] for p in self._unvisited or ()
+        )
+        return next(filter(self.can_run, filter(self._is_new, unvisited)), None)
 
 
 def _images_of(params: Params) -> Params:

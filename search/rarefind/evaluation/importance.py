@@ -7,6 +7,7 @@ from rarefind.data.checks import single_column_skill
 from rarefind.decision.ensemble import TiltedLoss
 from rarefind.decision.truth import Truth
 from rarefind.evaluation.workspace import Problem
+from rarefind.methods.screening import chances_of_noise
 from rarefind.model.members import ImageFeatures, Member, fold_probabilities, rows_of
 
 ROWS_PREDICTED = 8000
@@ -21,7 +22,7 @@ def column_importance(
     table, rng, fold = problem.table, np.random.default_rng(problem.seed), len(problem.splits) - 1
     rows, columns = problem.splits.validation(fold), np.arange(len(table.columns))
     if len(columns) > _MOST_COLUMNS:
-        columns = np.argsort(-single_column_skill(table, problem.splits.scored))[:_MOST_COLUMNS]
+        columns = _likeliest(problem)[:_MOST_COLUMNS]
     names = [*(table.columns[c].name for c in columns), *filter(None, [table.image_column])]
     most = min(ROWS_PREDICTED, _MOST_CELLS // (len(table.columns) + 1)) // (len(names) + 1)
     rows, weights = _even_sample(rows, table.labels, most, rng)
@@ -38,6 +39,13 @@ def column_importance(
     *shuffled, intact = (loss(loss.terms(part)) for part in np.split(predicted, len(copies)))
     rises = {name: value - intact for name, value in zip(names, shuffled, strict=True)}
     return dict(sorted(rises.items(), key=lambda item: -item[1]))
+
+
+def _likeliest(problem: Problem) -> Array:
+    """The columns in order of their better place in two rankings, which miss different signals."""
+    table, rows = problem.table, problem.splits.scored
+    rankings = chances_of_noise(table.values, rows, table.labels), -single_column_skill(table, rows)
+    return np.argsort(rankings).argsort().min(axis=0).argsort(kind="stable")
 
 
 def _even_sample(

@@ -26,7 +26,7 @@ def check_space(space: Space) -> None:
     _check_names(
         "prepare",
         space.prepare.parameters,
-        {*preparation.CHOICES, "outliers", "sample"},
+        {*preparation.CHOICES, "outliers", "sample", "columns"},
         preparation.CHOICES,
     )
     _check_share(
@@ -42,6 +42,13 @@ def check_space(space: Space) -> None:
         "sample",
         lambda rows: rows == 0 or rows >= 100,
         "0 for all rows, or at least 100",
+    )
+    _check_share(
+        "prepare",
+        space.prepare.parameters,
+        "columns",
+        lambda columns: isinstance(columns, int) and columns >= 0,
+        "a whole number, or 0 for all columns",
     )
     for role in ROLES:
         for name, option in space.options(role).items():

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from rarefind.arrays import Array
+from rarefind.evaluation.columns import column_chances, weakest
 from rarefind.evaluation.subsample import subsample
 from rarefind.evaluation.toolkit import Params, describe, keywords, part
 from rarefind.evaluation.workspace import Problem, Workspace
@@ -90,11 +92,16 @@ def prepared(workspace: Workspace, params: Params, fold: int, features: Features
         rows, weights = splits.train(fold), table.weights
         if weights is not None:
             rows = rows[weights[rows] > 0]
+        unused = []
+        if strongest := options.pop("columns", 0):
+            chances = workspace.memo(fold)("chances", partial(column_chances, table, rows))
+            unused = weakest(table, chances, strongest).tolist()
         if most := options.pop("sample", 0):
             rows = subsample(workspace, fold, rows, most)
         values = workspace.values(rows, features)
         is_category = np.zeros(values.shape[1], bool)
         is_category[: len(table.columns)] = [column.kind == "category" for column in table.columns]
+        values[:, unused], is_category[unused] = 0, False  # Preparation drops a constant number.
         if share := options.pop("outliers", 0):
             kept = inliers(values[:, ~is_category], table.labels[rows], share)
             rows, values = rows[kept], values[kept]

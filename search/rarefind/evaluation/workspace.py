@@ -37,6 +37,14 @@ class Problem:
         """The rows that have out-of-fold scores."""
         return truth_of(self.table).take(self.splits.scored)
 
+    def may_choose(self, name: str) -> bool:
+        """Whether the search sets `prepare.NAME` by itself.
+
+        A grid and an untuned rule are asked for to get exactly the fits that they name.
+        """
+        space = self.toolkit.space
+        return self.goal.tuned and not space.grid and name not in space.prepare.parameters
+
 
 class Task(Protocol):
     def run(self, workspace: "Workspace") -> tuple[Any, Any]:

@@ -6,11 +6,11 @@ import numpy as np
 from scipy import linalg
 from sklearn.base import BaseEstimator
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
 from rarefind.arrays import Array
 from rarefind.methods.sampling import estimator
+from rarefind.methods.similarity import similarities
 
 _JITTER = 1e-6
 _ROWS_AT_A_TIME = 10_000
@@ -70,7 +70,7 @@ class _OnLandmarks(BaseEstimator):
         self.gamma_ = self.gamma_factor * _natural_gamma(X)
 
     def _similarities(self, X: Array) -> Array:
-        return rbf_kernel(X.astype(float), self.landmarks_.astype(float), gamma=self.gamma_)
+        return similarities(X, self.landmarks_, {"metric": "rbf", "gamma": self.gamma_})
 
     def _nystroem(self, X: Array) -> tuple[Array, Array]:
         """The rows as features whose products give the kernel, and the matrix that maps to them."""

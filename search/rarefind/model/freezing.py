@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from rarefind.arrays import Array
 from rarefind.model.predictors import (
@@ -16,8 +17,11 @@ from rarefind.model.predictors import (
     Neighbours,
     Pairs,
     Predictor,
+    SupportVectors,
     Trees,
 )
+
+_MOST_DENSE_CLASSES = 12  # A leaf votes for few classes, so with more its row is mostly zeros.
 
 
 def freeze(fitted: Any, X: Array, y: Array) -> Predictor:
@@ -56,21 +60,12 @@ def _on_landmarks(fitted: Any, X: Array, y: Array) -> Predictor:
 
 def _svm(fitted: Any, X: Array, y: Array) -> Predictor:
     svc = fitted.svc_
-    classes = len(svc.classes_)
-    owner = np.repeat(np.arange(classes), svc.n_support_)
-    coefficients = np.stack(
-        [
-            np.where(
-                owner == first,
-                svc.dual_coef_[second - 1],
-                (owner == second) * svc.dual_coef_[first],
-            )
-            for first, second in zip(*np.triu_indices(classes, 1), strict=True)
-        ],
-        axis=1,
-    )
     kernel = {"metric": svc.kernel, "gamma": svc.gamma, "degree": svc.degree, "coef0": svc.coef0}
-    return Kernel(svc.support_vectors_, coefficients, svc.intercept_, kernel, classes)
+    rows, coefficients = svc.support_vectors_.astype(X.dtype), svc.dual_coef_.T
+    if len(svc.classes_) == 2:
+        return Kernel(rows, coefficients, svc.intercept_, kernel)
+    owners = np.repeat(np.arange(len(svc.classes_)), svc.n_support_)
+    return SupportVectors(rows, owners, coefficients, svc.intercept_, kernel)
 
 
 def _neighbours(fitted: Any, X: Array, y: Array) -> Predictor:
@@ -93,7 +88,8 @@ def _forest(fitted: Any, X: Array, y: Array) -> Predictor:
     for learner in learners:
         shares = np.zeros((learner.tree_.node_count, y.max() + 1), np.float32)
         shares[:, learner.classes_.astype(int)] = learner.tree_.value[:, 0]
-        values.append(shares)
+        shares[learner.tree_.children_left != -1] = 0  # Only leaves vote.
+        values.append(sparse.csr_array(shares) if y.max() >= _MOST_DENSE_CLASSES else shares)
     return _trees(_nodes([learner.tree_ for learner in learners]), values, X.shape[1], None)
 
 
@@ -126,15 +122,15 @@ def _nodes(trees: list[Any]) -> list[Any]:
     return [(t.children_left, t.children_right, t.feature, t.threshold) for t in trees]
 
 
-def _trees(nodes: list[Any], values: list[Array], width: int, baseline: Array | None) -> Trees:
+def _trees(nodes: list[Any], values: list[Any], width: int, baseline: Array | None) -> Trees:
     left, right, feature, threshold = map(np.concatenate, zip(*nodes, strict=True))
     return Trees(
-        starts=np.cumsum([0, *map(len, values)]),
+        starts=np.cumsum([0, *(own.shape[0] for own in values)]),
         left=left.astype(np.int32),
         right=right.astype(np.int32),
         feature=feature.astype(np.int32),
         threshold=threshold,
-        values=np.concatenate(values),
+        values=(sparse.vstack if sparse.issparse(values[0]) else np.vstack)(values),
         width=width,
         baseline=baseline,
     )

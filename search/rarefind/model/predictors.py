@@ -3,6 +3,7 @@
 Each gives `scores`: rows by classes, in log-odds or any scale that calibration can stretch.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
@@ -10,10 +11,11 @@ from typing import Any
 import numpy as np
 
 from rarefind.arrays import Array
+from rarefind.methods.similarity import kernel_sums
 from rarefind.methods.voting import coupled, gaussian_scores, logistic
 
 _VOTE_FLOOR = 2e-3  # No vote for a class is not proof against it.
-_KERNEL_CELLS = 4_000_000
+_CALLS_AT_A_TIME = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -66,30 +68,40 @@ class Layers(Predictor):
 
 @dataclass(frozen=True)
 class Kernel(Predictor):
-    """A linear model on a kernel with stored rows. An SVM has one output per pair of classes."""
+    """A linear model on a kernel with stored rows."""
 
     rows: Array
     coefficients: Array
     intercepts: Array
     kernel: dict[str, Any]
-    paired_classes: int = 0
 
     def scores(self, X: Array) -> Array:
-        from sklearn.metrics.pairwise import pairwise_kernels
+        margins = kernel_sums(X, self.rows, self.coefficients, self.kernel)
+        return _by_class(margins + self.intercepts)
 
-        pieces = np.array_split(X.astype(float), 1 + len(X) * len(self.rows) // _KERNEL_CELLS)
-        similar = (
-            pairwise_kernels(p, self.rows, filter_params=True, **self.kernel) for p in pieces
-        )
-        margins = np.vstack([piece @ self.coefficients for piece in similar]) + self.intercepts
-        if self.paired_classes < 3:
-            return _by_class(margins)
-        first, second = np.triu_indices(self.paired_classes, 1)
-        closest_calls = [
-            np.hstack([margins[:, first == label], -margins[:, second == label]]).min(axis=1)
-            for label in range(self.paired_classes)
-        ]
-        return np.stack(closest_calls, axis=1)
+
+@dataclass(frozen=True)
+class SupportVectors(Predictor):
+    """An SVM for each pair of three or more classes. A class scores its closest call."""
+
+    rows: Array
+    owners: Array  # The class of each row.
+    coefficients: Array  # Rows by the classes other than their owner.
+    intercepts: Array  # One per pair.
+    kernel: dict[str, Any]
+
+    def scores(self, X: Array) -> Array:
+        classes = self.coefficients.shape[1] + 1
+        first, second = np.triu_indices(classes, 1)
+        owned = [self.owners == label for label in range(classes)]
+        parts = [(self.rows[own], self.coefficients[own]) for own in owned]
+        found = []
+        for piece in np.array_split(X, 1 + len(X) * classes**2 // _CALLS_AT_A_TIME):
+            calls = np.stack([kernel_sums(piece, *part, self.kernel).T for part in parts])
+            margins = calls[first, second - 1] + calls[second, first] + self.intercepts[:, None]
+            calls[first, second - 1], calls[second, first] = margins, -margins
+            found.append(calls.min(axis=1).T)
+        return np.vstack(found)
 
 
 @dataclass(frozen=True)
@@ -101,7 +113,7 @@ class Trees(Predictor):
     right: Array
     feature: Array
     threshold: Array
-    values: Array
+    values: Any  # Nodes by outputs. For many classes, a sparse array.
     width: int
     baseline: Array | None = None
 
@@ -110,14 +122,23 @@ class Trees(Predictor):
             start + tree.apply(X) for start, tree in zip(self.starts, self._trees, strict=False)
         )
         if self.baseline is None:
-            votes = np.zeros((len(X), self.values.shape[1]))
-            for leaf in leaves:
-                votes += self.values.take(leaf, axis=0)
-            return np.log(votes / len(self._trees) + _VOTE_FLOOR)
+            return np.log(self._votes(leaves, len(X)) / len(self._trees) + _VOTE_FLOOR)
         margins = np.repeat(self.baseline[:, None], len(X), axis=1)
         for index, leaf in enumerate(leaves):
             margins[index % len(margins)] += self.values[leaf, 0]
         return _by_class(margins.T)
+
+    def _votes(self, leaves: Iterator[Array], rows: int) -> Array:
+        if isinstance(self.values, np.ndarray):
+            votes = np.zeros((rows, self.values.shape[1]))
+            for leaf in leaves:
+                votes += self.values.take(leaf, axis=0)
+            return votes
+        from scipy.sparse import csr_array
+
+        reached = np.column_stack([*leaves])
+        parts = np.ones(reached.size), reached.ravel(), np.arange(rows + 1) * reached.shape[1]
+        return (csr_array(parts, (rows, len(self.left))) @ self.values).toarray()
 
     @cached_property
     def _trees(self) -> list[Any]:

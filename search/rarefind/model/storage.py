@@ -23,6 +23,7 @@ from rarefind.files import replacing
 from rarefind.methods.backbones import Backbone
 from rarefind.methods.preparation import Preparation
 from rarefind.model.members import FoldModel, Member
+from rarefind.model.migrations import kernel_of_format_2
 from rarefind.model.model import Model
 from rarefind.model.predictors import (
     Boosted,
@@ -33,17 +34,19 @@ from rarefind.model.predictors import (
     Linear,
     Neighbours,
     Pairs,
+    SupportVectors,
     Trees,
 )
 
-FORMAT = 2  # Format 1 is the same without images.
+FORMAT = 3
 
 # The names and fields of these classes are the format. Changing one needs a migration.
 _KINDS: dict[str, Any] = {
     kind.__name__: kind
     for kind in (
         *(Model, Column, Member, FoldModel, Preparation, Calibration, CutRule, OffsetRule, Costs),
-        *(Linear, Kernel, Trees, Boosted, Neighbours, Pairs, Gaussians, Layers, Backbone),
+        *(Linear, Kernel, SupportVectors, Trees, Boosted, Neighbours, Pairs, Gaussians, Layers),
+        Backbone,
     )
 }
 
@@ -87,6 +90,9 @@ class _Writer:
             self._filled[dtype] = start + value.size
             self.arrays.setdefault(dtype, []).append(value.ravel())
             return {"kind": "array", "dtype": dtype, "start": start, "shape": value.shape}
+        if hasattr(value, "indptr"):
+            parts = self.write([value.data, value.indices, value.indptr])
+            return {"kind": "sparse", "content": parts, "shape": value.shape}
         if isinstance(value, Foreign):
             self.has_plugins = True
             return {"kind": "skops", "content": self.write(_to_skops(value.estimator))}
@@ -111,10 +117,22 @@ def _read(value: Any, arrays: Mapping[str, Array]) -> Any:
         return flat[: int(np.prod(value["shape"]))].reshape(value["shape"])
     if value["kind"] == "json":
         return value["content"]
+    if value["kind"] == "sparse":
+        return _sparse(_read(value["content"], arrays), value["shape"])
     if value["kind"] == "skops":
         return Foreign(_from_skops(_read(value["content"], arrays).tobytes()))
     parts = {name[1:]: _read(part, arrays) for name, part in value.items() if name != "kind"}
+    if "paired_classes" in parts:
+        return kernel_of_format_2(**parts)
     return _KINDS[value["kind"]](**parts)
+
+
+def _sparse(parts: list[Array], shape: list[int]) -> Any:
+    from scipy.sparse import csr_array
+
+    matrix = csr_array(tuple(parts), tuple(shape))
+    matrix.check_format()  # Its compiled products check no bounds.
+    return matrix
 
 
 @cache

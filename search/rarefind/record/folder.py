@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 from rarefind.errors import InputError
 from rarefind.files import PARTIAL_SUFFIX, read_json
 
-FORMAT = 2  # Format 1 is the same without images.
+FORMAT = 3
 
 
 class StudyFolder:

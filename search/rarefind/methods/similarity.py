@@ -1,0 +1,45 @@
+"""Kernels between rows, in NumPy alone, so that a stored model needs no other library."""
+
+from typing import Any
+
+import numpy as np
+
+from rarefind.arrays import Array
+
+_CELLS_AT_A_TIME = 100_000  # They stay in the processor's cache through all passes.
+
+
+def similarities(X: Array, rows: Array, kernel: dict[str, Any]) -> Array:
+    """`kernel` has the `metric` and parameters of one of scikit-learn's SVC kernels."""
+    return _similarities(X.astype(float), _partner(rows, kernel), kernel)
+
+
+def kernel_sums(X: Array, rows: Array, coefficients: Array, kernel: dict[str, Any]) -> Array:
+    """`similarities(...) @ coefficients`, in bounded memory."""
+    partner = _partner(rows, kernel)
+    step = max(_CELLS_AT_A_TIME // (len(rows) + 1), 64)
+    pieces = np.array_split(X.astype(float), 1 + len(X) // step)
+    return np.vstack([_similarities(piece, partner, kernel) @ coefficients for piece in pieces])
+
+
+def _partner(rows: Array, kernel: dict[str, Any]) -> Array:
+    """For RBF, two more terms let one product give the whole exponent."""
+    rows = rows.astype(float)
+    if kernel["metric"] != "rbf":
+        return rows.T
+    return -kernel["gamma"] * np.vstack([-2 * rows.T, np.ones(len(rows)), _squares(rows)])
+
+
+def _similarities(X: Array, partner: Array, kernel: dict[str, Any]) -> Array:
+    metric = kernel["metric"]
+    if metric == "rbf":
+        exponents = np.column_stack([X, _squares(X), np.ones(len(X))]) @ partner
+        return np.exp(exponents, out=exponents)
+    if metric == "linear":
+        return X @ partner
+    inner = kernel["gamma"] * X @ partner + kernel["coef0"]
+    return inner ** kernel["degree"] if metric == "poly" else np.tanh(inner)
+
+
+def _squares(rows: Array) -> Array:
+    return np.einsum("ij,ij->i", rows, rows)
