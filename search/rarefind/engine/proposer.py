@@ -13,6 +13,7 @@ from rarefind.engine import points
 from rarefind.engine.costing import SAMPLE, Costing
 from rarefind.engine.image_supply import ImageSupply
 from rarefind.engine.narrowing import narrowed
+from rarefind.engine.refining import Refiner
 from rarefind.engine.sampling import Sampler
 from rarefind.engine.widths import COLUMNS, Widths
 from rarefind.evaluation.toolkit import Params
@@ -42,6 +43,7 @@ class Proposer:
         self._supply, self._widths = supply, Widths(problem)
         self._set_here = {SAMPLE: self._costing.samples, COLUMNS: self._widths.varies}
         self._sampler = Sampler(self.space, problem.goal.sign)
+        self._refiner = Refiner(self.space)
         self._seed = problem.seed
         self.cost = self._costing.seconds
         self._leaders: list[tuple[float, int, Params]] = []
@@ -65,6 +67,7 @@ class Proposer:
         """TPE does not choose the sample or the width, so it is not told of them."""
         own = {k: v for k, v in distributions.items() if not self._set_here.get(k)}
         self._sampler.learn(trial, own)
+        self._refiner.learn(trial)
         if trial.loss is not None:
             entry = trial.loss, trial.number, trial.params
             self._leaders = sorted([*self._leaders, entry])[:_LEADERS]
@@ -157,7 +160,9 @@ class Proposer:
             if attempt >= _DRAWS and (drawn or self._unvisited):
                 break
             seed = np.random.SeedSequence([self._seed, self._next, attempt]).generate_state(1)[0]
-            point = self._costing.first_try(self._runnable(self._sampler.draw(int(seed))))
+            refines = self._next % 2 and self._refiner.is_ready and attempt < _DRAWS // 2
+            source = self._refiner if refines else self._sampler
+            point = self._costing.first_try(self._runnable(source.draw(int(seed))))
             for params in itertools.takewhile(self._is_new, self._from_widest(point)):
                 if self.cost(params) <= self._allowance:
                     return params
