@@ -93,7 +93,8 @@ learners:
     pooling: [1.0, 0.3, 0.03]
     shrinkage: {low: 0.001, high: 0.95, log: true}
   mlp:
-    hidden_layer_sizes: [24, 64]
+    hidden_layer_sizes: [12, 24, 64, 128]
+    max_iter: [100, 300]
     alpha: {low: 0.03, high: 30.0, log: true}
   kernel_logistic:
     C: {low: 0.1, high: 1000.0, log: true}

@@ -34,10 +34,11 @@ def steady_cut(sweep: Sweep) -> float:
     truth, label, chances = sweep.truth, sweep.label, sweep.margins
     own = sweep.candidates()
     rare = int((truth.labels == label).sum())
-    cuts = np.union1d(own, thinned(np.sort(chances)[-10 * rare - 1 :], _EXTRA_CUTS))
+    ordered = np.sort(chances)
+    cuts = np.union1d(own, thinned(ordered[-10 * rare - 1 :], _EXTRA_CUTS))
     seen = sweep.counts(cuts)
-    at = np.searchsorted(cuts, chances, side="right")
-    below = total(at, len(cuts) + 1, truth.weighted(chances)).cumsum()
+    masses = ordered if truth.weights is None else truth.weighted(chances)[np.argsort(chances)]
+    below = np.append(0, masses.cumsum())[np.append(np.searchsorted(ordered, cuts), len(ordered))]
     trust = min(_ROWS_FOR_EVEN_TRUST / (_ROWS_FOR_EVEN_TRUST + rare), _MOST_TRUST)
     hits, actual = seen.hits.copy(), seen.actual.copy()
     hits[:, label] += trust * (below[-1] - below[:-1] - hits[:, label])

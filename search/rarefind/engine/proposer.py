@@ -15,13 +15,14 @@ from rarefind.engine.image_supply import ImageSupply
 from rarefind.engine.narrowing import narrowed
 from rarefind.engine.refining import Refiner
 from rarefind.engine.sampling import Sampler
+from rarefind.engine.standings import Standings
 from rarefind.engine.widths import COLUMNS, Widths
 from rarefind.evaluation.toolkit import Params
 from rarefind.evaluation.workspace import Problem
 from rarefind.record.trial import Trial
 
 _DRAWS = 6
-_LEADERS = 2
+_TRIALS_BEFORE_PROMOTING = 12
 _ALWAYS_AFFORDABLE = 3.0  # Estimated seconds for a whole trial.
 _SHARE_OF_SPENT = 0.15
 
@@ -46,7 +47,7 @@ class Proposer:
         self._refiner = Refiner(self.space)
         self._seed = problem.seed
         self.cost = self._costing.seconds
-        self._leaders: list[tuple[float, int, Params]] = []
+        self._standings = Standings()
         self._carried = [] if self.space.grid else list(self._nearest_points(starts))
         self._starts = [] if self.space.grid else list(self._nearest_points(self._wishes()))
         self._portfolio = [] if supply else [*self._carried, *self._starts]
@@ -68,9 +69,7 @@ class Proposer:
         own = {k: v for k, v in distributions.items() if not self._set_here.get(k)}
         self._sampler.learn(trial, own)
         self._refiner.learn(trial)
-        if trial.loss is not None:
-            entry = trial.loss, trial.number, trial.params
-            self._leaders = sorted([*self._leaders, entry])[:_LEADERS]
+        self._standings.learn(trial)
 
     def can_run(self, params: Params) -> bool:
         return not self._supply or _images_of(params) in self._supply.ready
@@ -83,7 +82,7 @@ class Proposer:
         if self.space.grid:
             params = planned = self._first_unvisited()
         else:
-            params = planned = next(self._due(), None) or self._promotion(self._allowance)
+            params = planned = self._planned()
             if not planned and not only_planned and not (params := self._sampled()):
                 params = planned = self._promotion(math.inf)  # Nothing else is left to do.
         if not params:
@@ -92,11 +91,19 @@ class Proposer:
         self.note(proposal.proposal, params)
         return proposal
 
+    def _planned(self) -> Params | None:
+        """Once there are trials enough to judge by, a promotion goes before a costlier start."""
+        due, promotion = next(self._due(), None), self._promotion(self._allowance)
+        if due and promotion and len(self._seen) >= _TRIALS_BEFORE_PROMOTING:
+            return min(due, promotion, key=self.cost)
+        return due or promotion
+
     def _due(self) -> Iterator[Params]:
         """Carried trials, tests of the width, and the portfolio as it becomes affordable."""
         yield from (p for p in self._portfolio if p in self._carried and self._is_new(p))
-        probes = [near for *_, p in self._leaders[:1] for near in self._widths.neighbours(p)]
-        if self._leaders and self._widths.start:  # The signal may be spread over all columns.
+        leader = self._standings.leader
+        probes = self._widths.neighbours(self._costing.first_try(leader)) if leader else []
+        if leader and self._widths.start:  # The signal may be spread over all columns.
             probes += [self._widths.at(params, 0) for params in self._starts[:1]]
         yield from (p for p in probes if self._is_new(p) and self.cost(p) <= self._allowance)
         for entry in self._portfolio:
@@ -104,14 +111,14 @@ class Proposer:
             yield from (params for params in untried if self.cost(params) <= self._allowance)
 
     def _from_widest(self, params: Params) -> list[Params]:
-        return self._widths.from_widest(params, self._leaders[0][-1] if self._leaders else None)
+        return self._widths.from_widest(params, self._standings.leader)
 
     def _is_new(self, params: Params) -> bool:
         return _key(params) not in self._seen
 
     def _promotion(self, allowance: float) -> Params | None:
         """A trial that leads on a sample earns more rows, once they are affordable."""
-        larger = (self._costing.promoted(params) for *_, params in self._leaders)
+        larger = map(self._costing.promoted, self._standings.deserving())
         fresh = (params for params in larger if params and self._is_new(params))
         return next((params for params in fresh if self.cost(params) <= allowance), None)
 
