@@ -1,7 +1,7 @@
 """A study stored by a release must open, whole, in every later one.
 
 Each folder under formats/ has a small study of simulated rows, a model with every kind of stored
-learner, and what both predicted for `rows.csv` when they were made.
+learner that is new in that format, and what both predicted for `rows.csv` when they were made.
 Never regenerate one: add a folder for a new format.
 """
 
@@ -25,9 +25,10 @@ def test_a_stored_study_predicts_reports_decides_and_resumes(stored):
     trials = [trial.params for trial in optuna_trials("study")]
     holdout = rarefind.status("study").holdout
 
+    every = expected.columns.str.startswith("every_")
     for model, columns in (
-        ("study", expected.columns[:4]),
-        (stored / "every_learner.npz", expected.columns[4:]),
+        ("study", expected.columns[~every]),
+        (stored / "every_learner.npz", expected.columns[every]),
     ):
         predicted = rarefind.load(model).predict_frame(rows)
         pd.testing.assert_frame_equal(
@@ -40,7 +41,7 @@ def test_a_stored_study_predicts_reports_decides_and_resumes(stored):
     assert [trial.params for trial in optuna_trials("study")][:-1] == trials
 
 
-@pytest.mark.parametrize("stored", FORMATS[1:], ids=lambda folder: folder.name)
+@pytest.mark.parametrize("stored", FORMATS[1:2], ids=lambda folder: folder.name)
 def test_a_stored_model_of_images_predicts_as_it_did(stored):
     images = [picture(900 + index, tint) for index, tint in enumerate(TINTS.values())]
     predicted = rarefind.load(stored / "images.npz").predict_frame(images).drop(columns="path")

@@ -88,6 +88,24 @@ def test_a_category_is_kept_whatever_the_order_of_its_levels(search):
     assert search(frame, space=space, trials=1).holdout["f1"]["value"] > 0.9
 
 
+def test_a_narrow_table_drops_its_noise_once_that_wins(search):
+    space = {"learners": {"knn": {"n_neighbors": {"low": 5, "high": 60}}}}
+    tried = widths(result := search(wide(900, 40, 1.2), space=space))
+    assert tried[0] == 0
+    assert 4 <= tried[result.best["trial"]] <= 8
+
+
+@pytest.mark.parametrize(
+    "learners",
+    [
+        {"xgboost": {"n_estimators": [3, 4, 5], "monotone_constraints": "(1,1)"}},
+        {"sklearn.naive_bayes.GaussianNB": {"var_smoothing": [1e-9, 1e-8]}},
+    ],
+)
+def test_columns_keep_their_places_for_what_may_count_them(search, learners):
+    assert set(widths(search(wide(300, 120, 1.5), space={"learners": learners}))) == {0}
+
+
 @pytest.mark.parametrize("columns", [-1, 2.5, "all"])
 def test_a_bad_number_of_columns_is_refused(search, frame, columns):
     with pytest.raises(rarefind.InputError, match=r"prepare\.columns must be a whole number"):

@@ -2,12 +2,14 @@
 
 import json
 import pickle
+import time
 import zipfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+import xgboost
 from sklearn import metrics as sk
 from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
@@ -16,6 +18,7 @@ import rarefind
 import user_code
 from helpers import CHEAP, QUICK, imbalanced, optuna_trials
 from rarefind import InputError, SearchError
+from rarefind.engine import executor
 from rarefind.methods.catalog import LEARNERS, RESAMPLERS
 
 SMALL_RESAMPLERS = {name: {"steps": 40} if name == "gan" else {} for name in RESAMPLERS}
@@ -191,6 +194,26 @@ def test_failing_and_hanging_trials_are_recorded_and_the_search_goes_on(search, 
     assert errors[0] == "RuntimeError in fit: out of patience"
     assert "time limit of 2 s" in errors[1]
     assert (result.trials["complete"], result.best["trial"]) == (1, 2)
+
+
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
+def test_the_time_limit_is_not_lost_inside_xgboosts_callbacks():
+    class Slow(xgboost.DataIter):
+        given = False
+
+        def reset(self):
+            time.sleep(0.1)
+            self.given = False
+
+        def next(self, input_data):
+            if is_first := not self.given:
+                input_data(data=np.eye(3), label=[0, 1, 0])
+            self.given = True
+            return is_first
+
+    with pytest.raises(executor._OutOfTime), executor._alarm(0.05):  # noqa: PT012
+        xgboost.QuantileDMatrix(Slow())
+        time.sleep(5)
 
 
 def test_when_all_trials_fail_the_reason_is_given(search, frame):

@@ -3,9 +3,11 @@
 import signal
 import threading
 import time
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from types import FrameType
 from typing import Any, Literal, Protocol
 
 from rarefind import allocation
@@ -97,6 +99,9 @@ class InProcess:
     stand_aside = abandon
 
 
+_CALLBACKS = ("_next_wrapper", "_reset_wrapper")
+
+
 class _OutOfTime(BaseException):
     """Not an `Exception`, so that no estimator's own handler swallows it."""
 
@@ -108,8 +113,11 @@ def _alarm(seconds: float) -> Iterator[None]:
         yield
         return
 
-    def ring(*_: object) -> None:
-        raise _OutOfTime
+    def ring(_: int, frame: FrameType | None) -> None:
+        # XGBoost reads data through callbacks, which would swallow the error and carry on.
+        if not any(f.f_code.co_name in _CALLBACKS for f, _ in traceback.walk_stack(frame)):
+            raise _OutOfTime
+        signal.setitimer(signal.ITIMER_REAL, 0.01)
 
     handler = signal.signal(signal.SIGALRM, ring)
     earlier = signal.setitimer(signal.ITIMER_REAL, min(max(seconds, 1e-3), 1e8))

@@ -1,4 +1,4 @@
-"""Which trial comes next: the portfolio, then TPE, with an eye on cost."""
+"""Which trial comes next: the portfolio, then TPE and refinement in turn, with an eye on cost."""
 
 import itertools
 import json
@@ -22,6 +22,7 @@ from rarefind.evaluation.workspace import Problem
 from rarefind.record.trial import Trial
 
 _DRAWS = 6
+_BASELINES = 4
 _TRIALS_BEFORE_PROMOTING = 12
 _ALWAYS_AFFORDABLE = 3.0  # Estimated seconds for a whole trial.
 _SHARE_OF_SPENT = 0.15
@@ -101,14 +102,27 @@ class Proposer:
     def _due(self) -> Iterator[Params]:
         """Carried trials, tests of the width, and the portfolio as it becomes affordable."""
         yield from (p for p in self._portfolio if p in self._carried and self._is_new(p))
-        leader = self._standings.leader
-        probes = self._widths.neighbours(self._costing.first_try(leader)) if leader else []
-        if leader and self._widths.start:  # The signal may be spread over all columns.
-            probes += [self._widths.at(params, 0) for params in self._starts[:1]]
-        yield from (p for p in probes if self._is_new(p) and self.cost(p) <= self._allowance)
+        stages = [self._width_tests(), self._affordable_starts()]
+        # The first starts are the baselines, which even the shortest study must have.
+        yield from itertools.chain(*stages[:: 1 if len(self._seen) >= _BASELINES else -1])
+
+    def _width_tests(self) -> Iterator[Params]:
+        if leader := self._standings.leader:
+            tests = self._widths.neighbours(self._costing.first_try(leader))
+            if self._widths.start:  # The signal may be spread thinly over all columns.
+                tests += [self._widths.at(params, 0) for params in self._starts[:1]]
+            yield from filter(self._is_affordable, filter(self._is_new, tests))
+
+    def _affordable_starts(self) -> Iterator[Params]:
         for entry in self._portfolio:
-            untried = itertools.takewhile(self._is_new, self._from_widest(entry))
-            yield from (params for params in untried if self.cost(params) <= self._allowance)
+            yield from filter(self._is_affordable, self._untried_widths(entry))
+
+    def _untried_widths(self, params: Params) -> Iterator[Params]:
+        """Widest first, and none below a width at which the trial has run."""
+        return itertools.takewhile(self._is_new, self._from_widest(params))
+
+    def _is_affordable(self, params: Params) -> bool:
+        return self.cost(params) <= self._allowance
 
     def _from_widest(self, params: Params) -> list[Params]:
         return self._widths.from_widest(params, self._standings.leader)
@@ -170,8 +184,8 @@ class Proposer:
             refines = self._next % 2 and self._refiner.is_ready and attempt < _DRAWS // 2
             source = self._refiner if refines else self._sampler
             point = self._costing.first_try(self._runnable(source.draw(int(seed))))
-            for params in itertools.takewhile(self._is_new, self._from_widest(point)):
-                if self.cost(params) <= self._allowance:
+            for params in self._untried_widths(point):
+                if self._is_affordable(params):
                     return params
                 drawn.append(params)
         return min(drawn, key=self.cost) if drawn else self._first_unvisited()

@@ -17,8 +17,7 @@ from rarefind.record.trial import Trial
 
 _SHARES = np.array([4.0, 3.0, 2.0, 1.0])  # Of the steps, for the learners in order of loss.
 _STEP = 0.2  # As a share of a parameter's range.
-_MOVED = 0.6
-_CHANGED = 0.25
+_MOVED, _CHANGED = 0.6, 0.25  # The chance in one step, for a range and for a list.
 
 
 class Refiner:
@@ -54,11 +53,9 @@ def _moved(parameter: Parameter, value: Any, rng: np.random.Generator) -> Any:
     if choices := parameter.choices:
         if rng.random() >= _CHANGED:
             return value
-        step = int(rng.choice([-1, 1]))
         place = choices.index(value)
-        return choices[
-            (place + step if 0 <= place + step < len(choices) else place - step) % len(choices)
-        ]
+        beside = [*choices[:place][-1:], *choices[place + 1 :][:1]] or [value]
+        return beside[rng.integers(len(beside))]
     if rng.random() >= _MOVED:
         return value
     step = rng.normal(0, _STEP)

@@ -1,7 +1,7 @@
 """How many of a table's columns trials should use, where many seem to be noise."""
 
 from rarefind.evaluation.columns import column_chances, screenable
-from rarefind.evaluation.toolkit import Params
+from rarefind.evaluation.toolkit import Params, Toolkit
 from rarefind.evaluation.workspace import Problem
 from rarefind.methods.screening import telling_count
 
@@ -10,6 +10,7 @@ _WIDE = 100
 _FEWEST_OF_A_WIDE_TABLE, _FEWEST, _FEWEST_LEFT_OUT = 10, 3, 5
 _MOST_KEPT = 0.75
 _GROWTH = 4
+_BY_POSITION = ("_constraints", "_cst", "categorical_features", "feature_weights", "feature_types")
 
 
 class Widths:
@@ -20,7 +21,7 @@ class Widths:
         self.rungs, self.start = [0], 0
         if not problem.may_choose("columns") or table.image_column:
             return
-        if total < _FEWEST + _FEWEST_LEFT_OUT:
+        if total < _FEWEST + _FEWEST_LEFT_OUT or _may_count_columns(problem.toolkit):
             return
         telling = telling_count(column_chances(table, problem.splits.scored))
         if total >= _WIDE:
@@ -55,3 +56,9 @@ class Widths:
 
     def _place(self, width: int) -> int:
         return self.rungs.index(width if width in self.rungs else 0)
+
+
+def _may_count_columns(toolkit: Toolkit) -> bool:
+    """Whether a plug-in or a parameter may refer to columns by their place."""
+    names = (name for part in toolkit.space.components() for name in part.parameters)
+    return bool(toolkit.classes) or any(name.endswith(_BY_POSITION) for name in names)
