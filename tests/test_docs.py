@@ -84,7 +84,8 @@ def test_the_resuming_scripts():
     said = subprocess.check_output(["bash", "-euc", "\n".join(scripts)], env=env, text=True)
     assert "\nfinished\n" in said
     extended, moved = (rarefind.status(f"{folder}/fraud") for folder in ("runs", "elsewhere"))
-    assert sum(extended.trials.values()) in (16, 26, 36)
+    best = extended.trials_frame()["cv_f1"].fillna(0).cummax()[5::10]  # After each call.
+    assert (best.diff().dropna() > 0.002).tolist() == [True] * (len(best) - 2) + [False]
     assert (moved.state, moved.holdout) == ("finished", extended.holdout)
     assert rarefind.status("runs/narrower").state == "finished"
 

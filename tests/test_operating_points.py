@@ -23,11 +23,11 @@ def fresh():
 
 
 def test_a_precision_floor_holds_on_new_rows(search, frame, fresh):
-    result = search(frame, min_precision=0.75, metric="recall")
+    result = search(frame, min_precision=0.65, metric="recall")
     said = result.predict(fresh)
     assert result.limits[0]["met"]
-    assert sk.precision_score(fresh["label"], said, pos_label="fraud") >= 0.75
-    assert sk.recall_score(fresh["label"], said, pos_label="fraud") > 0.1
+    assert sk.precision_score(fresh["label"], said, pos_label="fraud") >= 0.65
+    assert sk.recall_score(fresh["label"], said, pos_label="fraud") > 0.3
 
 
 def test_an_impossible_floor_is_said_plainly_with_what_is_possible(search):

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from imblearn import over_sampling, under_sampling
 from imblearn.pipeline import make_pipeline
+from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import NearestNeighbors
@@ -109,6 +110,14 @@ def test_nearest_rows_are_those_of_a_full_distance_table(rows):
         for count in {1, min(5, rows - 1), min(40, rows - 1)}:
             found = np.take_along_axis(distances, nearest_others(points, count), axis=1)
             assert found == pytest.approx(np.sort(distances)[:, :count], abs=1e-5)
+
+
+@pytest.mark.parametrize(("columns", "far"), [(1, 0), (2, -30), (3, 10_000)])
+def test_nearest_rows_are_found_where_they_are_dense_and_far_from_the_centre(columns, far):
+    points = np.random.default_rng(0).normal(size=(6000, columns)).astype(np.float32)
+    points[:1500, 0] += far
+    found = np.linalg.norm(points[nearest_others(points, 3)] - points[:, None], axis=2)
+    assert found == pytest.approx(KDTree(points).query(points, 4)[0][:, 1:], rel=1e-3)
 
 
 @pytest.mark.parametrize("kind", [rarefind.SMOTETomek, rarefind.SMOTEENN])

@@ -93,6 +93,8 @@ def test_a_narrow_table_drops_its_noise_once_that_wins(search):
     tried = widths(result := search(wide(900, 40, 1.2), space=space))
     assert tried[0] == 0
     assert 4 <= tried[result.best["trial"]] <= 8
+    again = search(wide(900, 40, 1.2), space=space, start_from="study", study="again", trials=1)
+    assert again.best["cv"] == result.best["cv"]
 
 
 @pytest.mark.parametrize(

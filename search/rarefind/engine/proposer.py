@@ -49,8 +49,9 @@ class Proposer:
         self._seed = problem.seed
         self.cost = self._costing.seconds
         self._standings = Standings()
-        self._carried = [] if self.space.grid else list(self._nearest_points(starts))
-        self._starts = [] if self.space.grid else list(self._nearest_points(self._wishes()))
+        self._carried = [] if self.space.grid else list(self._nearest_points(starts, 0))
+        wishes = [] if self.space.grid else self._wishes()
+        self._starts = list(self._nearest_points(wishes, self._widths.start))
         self._portfolio = [] if supply else [*self._carried, *self._starts]
         costs = sorted(map(self.cost, self._portfolio[len(self._carried) :]))
         self._allowance = max([_ALWAYS_AFFORDABLE, *costs[:4]])
@@ -147,11 +148,13 @@ class Proposer:
             and all(wish.get(role) != name for wish in wishes)
         ]
 
-    def _nearest_points(self, wishes: list[Params]) -> Iterator[Params]:
+    def _nearest_points(self, wishes: list[Params], usual_width: int) -> Iterator[Params]:
         offered = (wish for wish in wishes if wish.get("learner") in (None, *self.space.learners))
-        for params in (points.closest(self.space, wish) for wish in offered):
+        for wish in offered:
+            params = points.closest(self.space, wish)
             if not points.is_pointless(self.space, params["resampler"], params["learner"]):
-                yield self._widths.at(self._costing.first_try(params), self._widths.start)
+                width = self._widths.nearest(wish.get(COLUMNS, usual_width))
+                yield self._widths.at(self._costing.first_try(params), width)
 
     def _greet_new_features(self) -> None:
         """The first features get the whole portfolio, and each later kind its first trial."""

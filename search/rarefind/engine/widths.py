@@ -1,5 +1,7 @@
 """How many of a table's columns trials should use, where many seem to be noise."""
 
+import math
+
 from rarefind.evaluation.columns import column_chances, screenable
 from rarefind.evaluation.toolkit import Params, Toolkit
 from rarefind.evaluation.workspace import Problem
@@ -31,8 +33,8 @@ class Widths:
                 n for n in sizes if _FEWEST_OF_A_WIDE_TABLE <= n <= _MOST_KEPT * total
             ]
             self.start = telling if 2 * telling <= total else 0
-        elif _FEWEST <= telling <= min(_MOST_KEPT * total, total - _FEWEST_LEFT_OUT):
-            self.rungs.insert(0, telling)
+        elif 0 < telling <= min(_MOST_KEPT * total, total - _FEWEST_LEFT_OUT):
+            self.rungs.insert(0, max(telling, _FEWEST))
 
     @property
     def varies(self) -> bool:
@@ -43,6 +45,10 @@ class Widths:
             return params
         rest = {key: value for key, value in params.items() if key != COLUMNS}
         return rest | {COLUMNS: width} if width else rest
+
+    def nearest(self, width: int) -> int:
+        """The rung most like a width from another study."""
+        return width and min(self.rungs[:-1], key=lambda n: abs(math.log(n / width)), default=0)
 
     def from_widest(self, params: Params, leader: Params | None) -> list[Params]:
         """The trial at the leader's width, and then at two narrower ones that cost less."""
