@@ -8,6 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import NearestNeighbors
 
 import rarefind
+from rarefind.evaluation.cache import StageCache
 from rarefind.methods.nearest import nearest_others
 from rarefind.methods.sampling import Rows
 
@@ -118,6 +119,21 @@ def test_nearest_rows_are_found_where_they_are_dense_and_far_from_the_centre(col
     points[:1500, 0] += far
     found = np.linalg.norm(points[nearest_others(points, 3)] - points[:, None], axis=2)
     assert found == pytest.approx(KDTree(points).query(points, 4)[0][:, 1:], rel=1e-3)
+
+
+def test_cleaners_that_share_a_cache_keep_the_rows_that_they_keep_alone():
+    X, y = blobs([300, 60])
+    shared = Rows.given(X, y, memo=StageCache(10**8))
+    for sampler in (
+        rarefind.TomekLinks(),
+        rarefind.EditedNearestNeighbours(n_neighbors=5),
+        rarefind.SMOTETomek(random_state=0),
+        rarefind.SMOTEENN(random_state=0),
+        rarefind.SMOTEENN(random_state=1),
+        rarefind.SMOTEENN(random_state=0, ratio=0.5),
+        rarefind.SMOTEENN(random_state=0, k_neighbors=2),
+    ):
+        assert np.array_equal(sampler.resample(shared).X, sampler.fit_resample(X, y)[0])
 
 
 @pytest.mark.parametrize("kind", [rarefind.SMOTETomek, rarefind.SMOTEENN])

@@ -91,12 +91,15 @@ def search(
     `time.monotonic()`.
     """
     started = started or time.monotonic()
-    from rarefind.engine.driver import run_study
-    from rarefind.engine.planning import plan_study
+    from rarefind.tracking.tracker import HeadStart
 
-    plan = plan_study(data, y, settings)
-    folder = plan.folder()
-    run_study(folder, plan, plan.call, started=started, show_progress=progress)
+    with HeadStart(settings.get("tracking_uri")) as early:
+        from rarefind.engine.driver import run_study
+        from rarefind.engine.planning import plan_study
+
+        plan = plan_study(data, y, settings)
+        folder = plan.folder()
+        run_study(folder, plan, plan.call, started=started, show_progress=progress, early=early)
     return Result(folder.path)
 
 

@@ -29,7 +29,7 @@ from rarefind.record.study import Study
 from rarefind.record.summary import is_finished
 from rarefind.report.progress import Progress, Snapshot
 from rarefind.tracking.location import chosen_uri
-from rarefind.tracking.tracker import Tracker
+from rarefind.tracking.tracker import HeadStart, Tracker
 
 _WORKER_RESTART_SECONDS = 2.0
 
@@ -41,10 +41,12 @@ def run_study(
     *,
     started: float,
     show_progress: bool,
+    early: HeadStart | None = None,
 ) -> None:
     """Create the planned study or resume the stored one, search, and deliver."""
+    resources = opening.call_settings(folder, given)
     with (
-        Driver(opening.call_settings(folder, given), folder.path.parent, alone=True) as driver,
+        Driver(resources, folder.path.parent, alone=True, early=early) as driver,
         driver.opened(folder, plan, given) as call,
         Progress(folder, visible=show_progress) as progress,
     ):
@@ -52,10 +54,17 @@ def run_study(
 
 
 class Driver(ExitStack):
-    def __init__(self, resources: CallSettings, store_folder: Path, *, alone: bool = False) -> None:
+    def __init__(
+        self,
+        resources: CallSettings,
+        store_folder: Path,
+        *,
+        alone: bool = False,
+        early: HeadStart | None = None,
+    ) -> None:
         super().__init__()
         self._uri, self._alone = chosen_uri(resources.tracking_uri), alone
-        self.tracker = Tracker(self._uri, store_folder, owns_folder=not alone)
+        self.tracker = Tracker(self._uri, store_folder, owns_folder=not alone, early=early)
         self.workers = Workers(resources, alone=alone)
 
     def __enter__(self) -> Self:

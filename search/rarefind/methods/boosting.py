@@ -45,7 +45,10 @@ class XGBoost:
         matrix = memo(("quantised", params["max_bin"], merges), quantise)
 
         def train() -> xgboost.Booster:
-            return xgboost.train(params, matrix, self.n_estimators)
+            booster = xgboost.Booster(params, [matrix])
+            for number in range(self.n_estimators):  # Quicker than `train`, with its callbacks.
+                booster.update(matrix, number)
+            return booster.reset()
 
         # Fewer rounds are the start of more, except where later trees reweigh earlier ones.
         is_prefix = params.get("booster", "gbtree") == "gbtree" and "rate_drop" not in params

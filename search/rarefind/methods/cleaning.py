@@ -1,5 +1,7 @@
 """Resamplers that remove rows by their neighbours."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from rarefind.arrays import Array
@@ -7,6 +9,8 @@ from rarefind.methods.nearest import nearest_others
 from rarefind.methods.ratios import undersampled
 from rarefind.methods.sampling import Resampler, Rows, estimator
 from rarefind.methods.smote import SMOTE
+
+_SHARED_NEIGHBOURS = 3
 
 
 def _without(rows: Rows, dropped: Array) -> Rows:
@@ -19,24 +23,35 @@ def _outside_the_rarest(rows: Rows) -> Array:
     return rows.y != np.where(rows.counts, rows.counts, np.inf).argmin()
 
 
-def _linked(rows: Rows) -> Array:
+def _nearest(rows: Rows, count: int) -> Array:
+    """Cleaners that ask for few neighbours share one search. A lone row is its own neighbour."""
     if len(rows.y) < 2:
-        return np.zeros(len(rows.y), bool)
-    nearest = nearest_others(rows.space, 1)[:, 0]
+        return np.zeros((len(rows.y), 1), int)
+    searched = min(max(count, _SHARED_NEIGHBOURS), len(rows.y) - 1)
+    return rows.memo(("nearest", searched), lambda: nearest_others(rows.space, searched))[:, :count]
+
+
+def _linked(rows: Rows) -> Array:
+    nearest = _nearest(rows, 1)[:, 0]
     return (nearest[nearest] == np.arange(len(nearest))) & (rows.y[nearest] != rows.y)
 
 
 def _outvoted(rows: Rows, neighbours: int, kind: str) -> Array:
-    if len(rows.y) < 2:
-        return np.zeros(len(rows.y), bool)
-    votes = rows.y[nearest_others(rows.space, min(neighbours, len(rows.y) - 1))]
     if kind not in ("all", "mode"):
         raise ValueError(f"kind_sel must be 'all' or 'mode', not {kind!r}.")
+    votes = np.sort(rows.y[_nearest(rows, neighbours)], axis=1)  # A tie goes to the first class.
     if kind == "all":
         return (votes != rows.y[:, None]).any(axis=1)
-    votes.sort(axis=1)  # A tie goes to the first class.
     support = (votes[:, :, None] == votes[:, None, :]).sum(axis=2)
     return votes[np.arange(len(votes)), support.argmax(axis=1)] != rows.y
+
+
+def _grown(sampler: SMOTE, rows: Rows) -> Rows:
+    """The rows after SMOTE, with a memo that every cleaner of those same rows shares."""
+    settings = "grown", sampler.ratio, sampler.k_neighbors, sampler.random_state
+    return replace(
+        SMOTE.resample(sampler, rows), memo=lambda key, make: rows.memo((settings, key), make)
+    )
 
 
 @estimator
@@ -91,7 +106,7 @@ class SMOTETomek(SMOTE):
     """Batista et al. (2003): SMOTE, then drop both rows of every Tomek link."""
 
     def resample(self, rows: Rows) -> Rows:
-        grown = super().resample(rows)
+        grown = _grown(self, rows)
         return _without(grown, _linked(grown))
 
 
@@ -103,5 +118,5 @@ class SMOTEENN(SMOTE):
     kind_sel: str = "all"
 
     def resample(self, rows: Rows) -> Rows:
-        grown = super().resample(rows)
+        grown = _grown(self, rows)
         return _without(grown, _outvoted(grown, self.n_neighbors, self.kind_sel))

@@ -1,6 +1,7 @@
 """A process that copies studies into MLflow as they grow. It ends when the driver does."""
 
 import functools
+import importlib
 import json
 import os
 import queue
@@ -80,6 +81,8 @@ def main() -> None:
         os._exit(1)
 
     threading.Thread(target=listen, daemon=True).start()
+    with suppress(Exception):  # If it cannot be loaded, the first request says so.
+        importlib.import_module("rarefind.tracking.projection")
     while True:
         try:
             message = requests.get(timeout=_PAUSE / 10)

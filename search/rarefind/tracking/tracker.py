@@ -32,23 +32,63 @@ _QUICK_TO_FAIL = {
 _ENDED = {"error": "its process ended early"}
 
 
+def _new_follower() -> Any:
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", "rarefind.tracking.follower"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        env={**_QUICK_TO_FAIL, **os.environ, **offline.NO_TELEMETRY},
+        start_new_session=True,
+        text=True,
+    )
+
+
+def _end(follower: Any) -> None:
+    if follower:
+        follower.kill()
+        follower.wait()
+        with suppress(OSError):
+            follower.stdin.close()
+
+
+class HeadStart(AbstractContextManager["HeadStart"]):
+    """A follower for a `Tracker` to take over. It loads MLflow while the data is being read."""
+
+    def __init__(self, uri: object) -> None:
+        self._follower = None if uri == OFF else _new_follower()
+
+    def take(self) -> Any:
+        follower, self._follower = self._follower, None
+        return follower
+
+    def __exit__(self, *_: object) -> None:
+        if follower := self.take():
+            _end(follower)
+            follower.stdout.close()
+
+
 class Tracker(AbstractContextManager["Tracker"]):
-    def __init__(self, uri: str | None, store_folder: Path, *, owns_folder: bool = False) -> None:
+    def __init__(
+        self,
+        uri: str | None,
+        store_folder: Path,
+        *,
+        owns_folder: bool = False,
+        early: HeadStart | None = None,
+    ) -> None:
         """Without a URI, the embedded store is used. A batch `owns_folder`: it holds its lock."""
         self._uri = uri or (store_in(store_folder) if owns_folder else None)
         self._store_folder = store_folder
         self.closing_seconds = 0 if uri == OFF else _CLOSING_SECONDS
         self._follower: Any = None
+        self._early = early
         self._answers: dict[str, Future[dict[str, str]]] = {}
         self._lock = threading.Lock()
         self._activity: tuple[object, float] = (None, 0.0)  # The last seen, and since when.
 
     def __exit__(self, *_: object) -> None:
-        if self._follower:
-            self._follower.kill()
-            self._follower.wait()
-            with suppress(OSError):
-                self._follower.stdin.close()
+        _end(self._follower)
 
     @contextmanager
     def following(
@@ -135,15 +175,7 @@ class Tracker(AbstractContextManager["Tracker"]):
         return True
 
     def _start(self) -> Any:
-        follower: Any = subprocess.Popen(
-            [sys.executable, "-P", "-m", "rarefind.tracking.follower"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env={**_QUICK_TO_FAIL, **os.environ, **offline.NO_TELEMETRY},
-            start_new_session=True,
-            text=True,
-        )
+        follower = (self._early and self._early.take()) or _new_follower()
 
         def listen() -> None:
             with follower.stdout:
