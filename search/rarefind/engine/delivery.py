@@ -11,7 +11,7 @@ from rarefind.engine import findings
 from rarefind.engine.conclusion import Conclusion, conclude
 from rarefind.engine.image_supply import ImageSupply
 from rarefind.engine.search import Search
-from rarefind.evaluation.importance import ROWS_PREDICTED, column_importance
+from rarefind.evaluation.importance import column_importance, rows_predicted
 from rarefind.files import replacing, write_json
 from rarefind.model.members import Member, mean_probabilities, rows_of
 from rarefind.model.storage import save_model
@@ -92,7 +92,8 @@ def delivery_seconds(study: Study, search: Search, most: int) -> float:
     for trial in sorted(search.contenders.trials, key=lambda trial: trial.loss or 0):
         scoring.setdefault(trial.params["learner"], trial.seconds["score"])
     per_row = sum([*scoring.values()][:most]) / (len(splits.scored) * splits.repeats)
-    rows = len(splits.holdout) * len(splits) / min(allocation.cores(), len(splits)) + ROWS_PREDICTED
+    rows = len(splits.holdout) * len(splits) / min(allocation.cores(), len(splits))
+    rows += rows_predicted(study.problem)
     ruling = max((t.seconds["rule"] for t in search.contenders.trials), default=0)
     choosing = 1e-7 * len(splits.scored) * len(search.contenders.trials)
     uncorrected = 0 if len(splits.holdout) else search.states["complete"]

@@ -10,7 +10,7 @@ from rarefind.evaluation.workspace import Problem
 from rarefind.methods.screening import chances_of_noise
 from rarefind.model.members import ImageFeatures, Member, fold_probabilities, rows_of
 
-ROWS_PREDICTED = 8000
+_ROWS_PREDICTED = 8000
 _MOST_COLUMNS = 40
 _MOST_CELLS = 4_000_000
 
@@ -24,7 +24,7 @@ def column_importance(
     if len(columns) > _MOST_COLUMNS:
         columns = _likeliest(problem)[:_MOST_COLUMNS]
     names = [*(table.columns[c].name for c in columns), *filter(None, [table.image_column])]
-    most = min(ROWS_PREDICTED, _MOST_CELLS // (len(table.columns) + 1)) // (len(names) + 1)
+    most = min(_ROWS_PREDICTED, _MOST_CELLS // (len(table.columns) + 1)) // (len(names) + 1)
     rows, weights = _even_sample(rows, table.labels, most, rng)
     copies = np.repeat(table.values[rows][None], len(names) + 1, axis=0)
     for copy, column in zip(copies, columns, strict=False):
@@ -39,6 +39,13 @@ def column_importance(
     *shuffled, intact = (loss(loss.terms(part)) for part in np.split(predicted, len(copies)))
     rises = {name: value - intact for name, value in zip(names, shuffled, strict=True)}
     return dict(sorted(rises.items(), key=lambda item: -item[1]))
+
+
+def rows_predicted(problem: Problem) -> int:
+    """About how many rows `column_importance` has the model predict."""
+    copies = min(len(problem.table.columns), _MOST_COLUMNS) + 2
+    validated = len(problem.splits.scored) * problem.splits.repeats // len(problem.splits)
+    return min(_ROWS_PREDICTED, copies * validated)
 
 
 def _likeliest(problem: Problem) -> Array:
