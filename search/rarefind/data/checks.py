@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rarefind.arrays import Array
+from rarefind.data.class_sample import at_most_per_class
 from rarefind.data.table import Table
 from rarefind.data.units import identical_rows
 from rarefind.errors import listed, plural
@@ -22,8 +23,7 @@ def warnings_about(table: Table) -> list[str]:
 
 def single_column_skill(table: Table, rows: Array) -> Array:
     """Per column, the balanced accuracy of giving each row the label of its closest other row."""
-    rows = np.random.default_rng(0).permutation(rows)
-    rows = rows[pd.Series(rows).groupby(table.labels[rows]).cumcount() < _ROWS_PER_CLASS]
+    rows = at_most_per_class(rows, table.labels, _ROWS_PER_CLASS)
     labels = table.labels[rows]
     sizes = np.bincount(labels)
     # Rows of a tiny class have no neighbours of their own, whatever the column.

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from rarefind.arrays import Array
+from rarefind.data.class_sample import at_most_per_class
 
 _ROWS_PER_CLASS = 1000
 _MOST_ROWS = 10_000
@@ -19,8 +20,7 @@ def chances_of_noise(values: Array, rows: Array, labels: Array) -> Array:
     from scipy import special
 
     most = min(_ROWS_PER_CLASS, _MOST_ROWS // len(np.unique(labels[rows])) + 1)
-    rows = np.random.default_rng(0).permutation(rows)
-    rows = rows[pd.Series(rows).groupby(labels[rows]).cumcount() < most]
+    rows = at_most_per_class(rows, labels, most)
     members = np.unique(labels[rows])[:, None] == labels[rows]
     sizes, logs = members.sum(axis=1)[:, None], []
     for start in range(0, values.shape[1], _COLUMNS_AT_A_TIME):

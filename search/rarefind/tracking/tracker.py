@@ -62,10 +62,13 @@ class HeadStart(AbstractContextManager["HeadStart"]):
         follower, self._follower = self._follower, None
         return follower
 
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         if follower := self.take():
             _end(follower)
             follower.stdout.close()
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
 
 class Tracker(AbstractContextManager["Tracker"]):
@@ -83,6 +86,8 @@ class Tracker(AbstractContextManager["Tracker"]):
         self.closing_seconds = 0 if uri == OFF else _CLOSING_SECONDS
         self._follower: Any = None
         self._early = early
+        if early and uri == OFF:  # Turned off by a study file or the environment.
+            early.close()
         self._answers: dict[str, Future[dict[str, str]]] = {}
         self._lock = threading.Lock()
         self._activity: tuple[object, float] = (None, 0.0)  # The last seen, and since when.
