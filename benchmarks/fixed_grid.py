@@ -90,7 +90,7 @@ def measure(tool, *data):
 
 
 def compared(file, target):
-    from rarefind.engine.planning import plan_study
+    from rarefind.study.plan import plan_study
 
     table = plan_study(file, None, {"target": target}).table
     X, y = table.values, (table.labels == table.counts.argmin()).astype(int)

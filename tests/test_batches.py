@@ -20,8 +20,8 @@ from helpers import (
     start,
     wait_until,
 )
-from rarefind.config.batch import load_batch, shipped_batches
-from rarefind.engine.planning import checked_space
+from rarefind.config.batch_file import load_batch, shipped_batches
+from rarefind.study.plan import checked_space
 
 BATCH = {
     "data": ["tables/*.csv"],

@@ -13,8 +13,8 @@ import pytest
 import rarefind
 from helpers import QUICK, imbalanced
 from pictures import BACKBONE
-from rarefind.config.batch import load_batch
-from rarefind.engine.planning import plan_study
+from rarefind.config.batch_file import load_batch
+from rarefind.study.plan import plan_study
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

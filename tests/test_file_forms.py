@@ -14,11 +14,11 @@ from scipy import sparse
 from helpers import imbalanced
 from rarefind import InputError
 from rarefind.config.settings import DataSettings, ReadSettings
-from rarefind.data import delimited, limits
 from rarefind.data.columns import encode
 from rarefind.data.costs import read_costs
 from rarefind.data.sources import read_frame, read_pieces
 from rarefind.data.table import build_table
+from rarefind.readers import delimited, size_limits
 
 
 def table(data, test=None, **settings):
@@ -332,14 +332,14 @@ def test_a_file_with_only_a_header_is_one_empty_piece():
 
 @pytest.mark.parametrize("form", ["tabs", "gzip", "Parquet", "Parquet folder", "Excel", "ARFF"])
 def test_the_limit_on_cells_holds_for_every_form(form, clean, monkeypatch):
-    monkeypatch.setattr(limits, "MOST_CELLS", 500)
+    monkeypatch.setattr(size_limits, "MOST_CELLS", 500)
     with pytest.raises(InputError, match=r"too large.*500 cells"):
         read_frame(FORMS[form](clean))
 
 
 def test_pieces_are_free_of_the_limits_on_a_whole_table(long, monkeypatch):
-    monkeypatch.setattr(limits, "MOST_ROWS", 2000)
-    monkeypatch.setattr(limits, "MOST_BYTES", 2000)
+    monkeypatch.setattr(size_limits, "MOST_ROWS", 2000)
+    monkeypatch.setattr(size_limits, "MOST_BYTES", 2000)
     assert sum(map(len, read_pieces(saved(as_csv(long)), None, 1000))) == 2520
     with pytest.raises(InputError, match="too large"):
         read_frame("data.csv")
@@ -348,7 +348,7 @@ def test_pieces_are_free_of_the_limits_on_a_whole_table(long, monkeypatch):
 def test_what_would_unpack_beyond_memory_is_refused_first(monkeypatch):
     with pytest.raises(InputError, match="5,000,000 rows by 50,000 columns"):
         read_frame(sparse.coo_array((5_000_000, 50_000)))
-    monkeypatch.setattr(limits, "FREELY_UNPACKED_BYTES", 10**5)
+    monkeypatch.setattr(size_limits, "FREELY_UNPACKED_BYTES", 10**5)
     zeros = b"0,0\n" * 10**6
     for bomb in (saved(gzip.compress(zeros), "t.gz"), zipped({"t.csv": zeros})):
         with pytest.raises(InputError, match="unpacks to over 200 times"):

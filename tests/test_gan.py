@@ -9,10 +9,10 @@ from scipy.stats import spearmanr
 
 from helpers import imbalanced, mlflow_runs
 from rarefind import GANOverSampler
-from rarefind.engine.planning import plan_study
 from rarefind.methods import gan_training
 from rarefind.methods.gan_networks import Stack
 from rarefind.methods.sampling import Rows
+from rarefind.study.plan import plan_study
 
 LOSSES = ["bce", "wgan_gp"]
 

@@ -17,7 +17,7 @@ from sklearn.pipeline import make_pipeline
 import rarefind
 from pictures import BACKBONE, photo_folder, picture, save_weights
 from rarefind.cli.main import main
-from rarefind.methods import image_network
+from rarefind.features.images import network
 
 
 @pytest.fixture
@@ -92,7 +92,7 @@ def test_adding_ten_images_extracts_ten(weights, capsys):
 def test_running_out_of_memory_halves_the_batch(extractor, monkeypatch):
     images = [picture(seed) for seed in range(20)]
     expected = extractor.set_params(cache=False, size=40).transform(images)
-    run, tried = image_network.Network._run, []
+    run, tried = network.Network._run, []
 
     def cramped(network, batch):
         tried.append(len(batch))
@@ -100,7 +100,7 @@ def test_running_out_of_memory_halves_the_batch(extractor, monkeypatch):
             raise torch.OutOfMemoryError("no room")
         return run(network, batch)
 
-    monkeypatch.setattr(image_network.Network, "_run", cramped)
+    monkeypatch.setattr(network.Network, "_run", cramped)
     assert np.allclose(extractor.transform(images), expected, atol=0.02)
     assert tried[:4] == [20, 10, 5, 2]
 

@@ -13,7 +13,7 @@ from pictures import photo_folder, picture
 from rarefind.config.settings import Settings
 from rarefind.data import image_files
 from rarefind.data.splits import Splitter
-from rarefind.engine.planning import read_table
+from rarefind.study.plan import read_table
 
 
 def saved(image, form, **options):

@@ -12,8 +12,8 @@ import rarefind
 from helpers import QUICK
 from pictures import BACKBONE, SPACE, TINTS, photo_folder, picture
 from rarefind.cli.main import main
-from rarefind.engine.image_supply import ImageSupply
-from rarefind.methods.feature_cache import Shelf
+from rarefind.features.images.feature_cache import Shelf
+from rarefind.study.image_supply import ImageSupply
 
 
 @pytest.fixture
@@ -91,7 +91,7 @@ def test_the_default_space_fits_the_budget_and_then_stays_within_it(search, monk
         put(shelf, rows, pools, 8 / 66 * (size / 224) ** 2, on_gpu)
 
     monkeypatch.setattr(Shelf, "put", slowly)
-    monkeypatch.setattr("rarefind.engine.image_supply._FEWEST_SECONDS", 0)
+    monkeypatch.setattr("rarefind.study.image_supply._FEWEST_SECONDS", 0)
     monkeypatch.setattr(rarefind.allocation, "cores", lambda: 1)
 
     def views(trials, study):

@@ -16,14 +16,14 @@ from sklearn.linear_model import LogisticRegression
 import rarefind
 from rarefind.config.space import load_space
 from rarefind.evaluation.cache import StageCache
-from rarefind.evaluation.space_check import check_space
-from rarefind.evaluation.toolkit import Toolkit
+from rarefind.features.outliers import inliers
+from rarefind.features.preparation import fit_preparation
 from rarefind.methods.boosting import XGBoost
 from rarefind.methods.catalog import LEARNERS, RESAMPLERS
-from rarefind.methods.outliers import inliers
-from rarefind.methods.preparation import fit_preparation
+from rarefind.methods.toolkit import Toolkit
 from rarefind.model.freezing import freeze
 from rarefind.model.predictors import Foreign
+from rarefind.study.space_check import check_space
 
 
 def fitted(name, classes, **params):

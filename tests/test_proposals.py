@@ -6,9 +6,9 @@ from types import SimpleNamespace
 import numpy as np
 
 from rarefind.config.space import load_space
-from rarefind.engine import points
-from rarefind.engine.refining import Refiner
-from rarefind.engine.standings import Standings
+from rarefind.strategy import configurations
+from rarefind.strategy.leaderboard import Standings
+from rarefind.strategy.local_search import Refiner
 
 
 def scored(number, loss, params):
@@ -17,13 +17,16 @@ def scored(number, loss, params):
 
 def test_refinement_stays_inside_the_space_and_with_the_leading_learners():
     space = load_space("default")
-    refiner, starts = Refiner(space), [points.closest(space, wish) for wish in space.portfolio]
+    refiner, starts = (
+        Refiner(space),
+        [configurations.closest(space, wish) for wish in space.portfolio],
+    )
     for number, params in enumerate(starts):
         refiner.learn(scored(number, number, params))
     drawn = [refiner.draw(seed) for seed in range(200)]
     leading = list(dict.fromkeys(params["learner"] for params in starts))[:4]
     assert {params["learner"] for params in drawn} == set(leading)
-    assert all(params == points.closest(space, params) for params in drawn)
+    assert all(params == configurations.closest(space, params) for params in drawn)
     assert sum(params not in starts for params in drawn) > 150
 
 
@@ -31,7 +34,7 @@ def test_refinement_walks_to_a_distant_best():
     ranges = {name: {"low": 1e-3, "high": 1e3, "log": True} for name in ("C", "gamma_factor")}
     space = load_space({"learners": {"svm": ranges}})
     refiner, losses = Refiner(space), []
-    params = points.closest(space, {"learner.C": 1e-3, "learner.gamma_factor": 1e3})
+    params = configurations.closest(space, {"learner.C": 1e-3, "learner.gamma_factor": 1e3})
     for number in range(60):
         losses.append(
             math.hypot(np.log10(params["learner.C"]) - 2, np.log10(params["learner.gamma_factor"]))

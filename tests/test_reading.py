@@ -11,7 +11,7 @@ from rarefind.config.study_file import read_study_file
 from rarefind.data.columns import encode
 from rarefind.data.costs import read_costs
 from rarefind.data.sources import read_frame
-from rarefind.engine.planning import plan_study
+from rarefind.study.plan import plan_study
 
 
 def table(data, **settings):

@@ -9,7 +9,7 @@ import pytest
 from scipy import stats
 
 import rarefind
-from rarefind.methods.screening import chances_of_noise, telling_count
+from rarefind.features.screening import chances_of_noise, telling_count
 
 
 def wide(rows, columns, shift, telling=4, seed=0):

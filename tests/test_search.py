@@ -18,7 +18,7 @@ import rarefind
 import user_code
 from helpers import CHEAP, QUICK, imbalanced, optuna_trials
 from rarefind import InputError, SearchError
-from rarefind.engine import executor
+from rarefind.execution import executor
 from rarefind.methods.catalog import LEARNERS, RESAMPLERS
 
 SMALL_RESAMPLERS = {name: {"steps": 40} if name == "gan" else {} for name in RESAMPLERS}

@@ -6,10 +6,10 @@ import pytest
 from rarefind import InputError
 from rarefind.config.settings import Settings, validated
 from rarefind.config.space import load_space, shipped_spaces
-from rarefind.engine import points
-from rarefind.engine.narrowing import narrowed
-from rarefind.engine.planning import plan_study
-from rarefind.evaluation.space_check import check_space
+from rarefind.strategy import configurations
+from rarefind.strategy.clipping import narrowed
+from rarefind.study.plan import plan_study
+from rarefind.study.space_check import check_space
 
 
 @pytest.mark.parametrize(
@@ -89,7 +89,7 @@ def test_a_grid_lists_each_conditional_point_once():
         "C": {"low": 1, "high": 5, "step": 2},
         "gamma": {"choices": [0.1, 1.0], "when": {"kernel": "rbf"}},
     }
-    grid = list(points.every_point(load_space({"learners": {"svm": svm}})))
+    grid = list(configurations.every_point(load_space({"learners": {"svm": svm}})))
     assert len({str(point) for point in grid}) == len(grid) == 3 * (2 + 1)
     assert all(("learner.gamma" in point) == (point["learner.kernel"] == "rbf") for point in grid)
 

@@ -4,7 +4,7 @@ import pytest
 
 from helpers import imbalanced
 from rarefind import InputError
-from rarefind.engine.planning import plan_study
+from rarefind.study.plan import plan_study
 
 
 def plan(frame, **settings):

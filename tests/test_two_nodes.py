@@ -72,7 +72,7 @@ def test_a_node_with_its_own_network_and_no_shared_folder_runs_folds(frame, tmp_
             routes = subprocess.check_output([*there, "sh", "-c", script], text=True)
             assert [line.split()[0] for line in routes.splitlines()] == ["10.213.0.0/24"]
 
-        node = python("-m", "rarefind.engine.ray_node", "--cpus=1")
+        node = python("-m", "rarefind.execution.ray.node", "--cpus=1")
         head = stack.enter_context(
             running(*on_head, *node, f"--host={HEAD}", env=env | {"NODE": "head"}, **pipes)
         )

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from rarefind.config import plugins
-from rarefind.config.batch import shipped_batches
+from rarefind.config.batch_file import shipped_batches
 from rarefind.config.space import load_space, shipped_spaces
 from rarefind.config.text import existing, read_yaml
 from rarefind.errors import InputError

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rarefind.config.batch import load_batch, shipped_batches
+from rarefind.config.batch_file import load_batch, shipped_batches
 from rarefind.config.settings import RUNS_FOLDER, Settings, is_study_file, validated
 from rarefind.config.study_file import read_study_file
 from rarefind.config.text import existing, read_yaml
-from rarefind.engine.planning import checked_space, plan_study
 from rarefind.errors import InputError
+from rarefind.study.plan import checked_space, plan_study
 from rarefind.tracking.location import chosen_uri, sqlite_file, without_password
 from rarefind_launchers.options import JobOptions
 

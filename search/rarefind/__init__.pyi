@@ -30,8 +30,8 @@ from .api import batch as batch
 from .api import compare as compare
 from .api import features as features
 from .api import fetch as fetch
-from .evaluation.thresholds import best_threshold as best_threshold
+from .decision.best_threshold import best_threshold as best_threshold
+from .features.images.timm_features import TimmFeatures as TimmFeatures
 from .methods.gan import GANOverSampler as GANOverSampler
 from .methods.one_vs_one import BoostedOneVsOneClassifier as BoostedOneVsOneClassifier
-from .methods.timm_features import TimmFeatures as TimmFeatures
 from .model.image_inputs import UnreadableImagesWarning as UnreadableImagesWarning

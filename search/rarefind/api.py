@@ -94,8 +94,8 @@ def search(
     from rarefind.tracking.tracker import HeadStart
 
     with HeadStart(settings.get("tracking_uri")) as early:
-        from rarefind.engine.driver import run_study
-        from rarefind.engine.planning import plan_study
+        from rarefind.study.driver import run_study
+        from rarefind.study.plan import plan_study
 
         plan = plan_study(data, y, settings)
         folder = plan.folder()
@@ -112,7 +112,7 @@ def resume(
 
     folder, call = StudyFolder(study), validated(CallSettings, settings)
     folder.manifest()
-    from rarefind.engine.driver import run_study
+    from rarefind.study.driver import run_study
 
     run_study(folder, None, call, started=started, show_progress=progress)
     return Result(study)
@@ -137,7 +137,7 @@ def load(study: PathLike) -> "Model":
 
 def inspect(data: Any, y: Any = None, **settings: Any) -> dict[str, Any]:
     """What a search would read: rows, classes, column types and warnings."""
-    from rarefind.engine.planning import inspect_data
+    from rarefind.study.plan import inspect_data
 
     return inspect_data(data, y, settings)
 
@@ -147,23 +147,23 @@ def features(folder: PathLike, *, progress: bool = True, **settings: Any) -> "pd
 
     `settings` are those of `TimmFeatures`.
     """
-    from rarefind.engine.featuring import feature_table
+    from rarefind.study.image_commands import feature_table
 
     return feature_table(folder, show_progress=progress, **settings)
 
 
 def fetch(*backbones: str, out: PathLike) -> dict[str, str]:
     """Download weights, by default those of the `images` space, as a folder for `weights`."""
-    from rarefind.engine.featuring import fetch_weights
+    from rarefind.study.image_commands import fetch_weights
 
     return fetch_weights(backbones, Path(out).expanduser())
 
 
 def decide(study: PathLike, *, restore: int | None = None, **goal: Any) -> Result:
     """Change a finished study's operating point, or bring back earlier rule number `restore`."""
-    from rarefind.engine import deciding
+    from rarefind.study import decide
 
-    deciding.decide(StudyFolder(study), goal, restore)
+    decide.decide(StudyFolder(study), goal, restore)
     return Result(study)
 
 
@@ -214,8 +214,8 @@ def batch(
     `data` is the folder that the file's tables are in. `settings` override the file's. A study that
     fails has an `error` in the answer's `studies`, and does not stop the others.
     """
-    from rarefind.config.batch import load_batch
-    from rarefind.engine.batch import run_batch
+    from rarefind.config.batch_file import load_batch
+    from rarefind.study.batch import run_batch
 
     patterns = [only] if isinstance(only, str) else list(only or ())
     loaded = load_batch(os.fspath(source), os.fspath(data) if data else None, patterns, settings)
@@ -234,7 +234,7 @@ def compare(
     Give studies or folders of studies, or one table of scores: a row per data set, a column per
     method. `by` compares the trials within studies, by parameters such as `resampler`.
     """
-    from rarefind.engine.comparing import compare_any
+    from rarefind.study.compare import compare_any
 
     return compare_any(
         studies, metric, [by] if isinstance(by, str) else list(by or ()), out, tracking_uri

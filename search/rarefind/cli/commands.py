@@ -121,7 +121,7 @@ def _spaces(name: str | None) -> None:
         print(shipped[name].read_text(), end="")
     else:
         from rarefind.config import plugins
-        from rarefind.evaluation.space_check import check_space
+        from rarefind.study.space_check import check_space
 
         plugins.add_import_roots([str(Path.cwd()), str(Path(name).resolve().parent)])
         check_space(space := load_space(name))

@@ -8,8 +8,8 @@ import pandas as pd
 
 from rarefind.arrays import Array
 from rarefind.data.class_sample import at_most_per_class
+from rarefind.data.split_units import identical_rows
 from rarefind.data.table import Table
-from rarefind.data.units import identical_rows
 from rarefind.errors import listed, plural
 
 _FEWEST_TO_ESTIMATE = 10

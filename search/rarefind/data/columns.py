@@ -12,7 +12,8 @@ from rarefind.arrays import Array
 from rarefind.data.conventions import Conventions, conventions_of
 from rarefind.data.dates import date_formats, formats_in_order, order_of, parse_dates
 from rarefind.data.numbers import numbers_as, other_mark, require_clear_mark
-from rarefind.data.values import (
+from rarefind.errors import InputError, listed
+from rarefind.readers.cells import (
     MISSING_WORDS,
     as_number_text,
     as_text,
@@ -21,7 +22,6 @@ from rarefind.data.values import (
     folded,
     is_boolean,
 )
-from rarefind.errors import InputError, listed
 
 UNSEEN = -1.0
 _OPEN = Conventions()

@@ -10,8 +10,8 @@ from rarefind.data.conventions import conventions_of
 from rarefind.data.inference import read_numbers
 from rarefind.data.labels import Label, class_index
 from rarefind.data.sources import read_frame
-from rarefind.data.values import as_text, loosely
 from rarefind.errors import InputError
+from rarefind.readers.cells import as_text, loosely
 
 CostEntries = dict[str, dict[str, float]]
 

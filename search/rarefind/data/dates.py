@@ -9,8 +9,8 @@ import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
 from rarefind.arrays import Array
-from rarefind.data.values import MISSING_WORDS
 from rarefind.errors import InputError
+from rarefind.readers.cells import MISSING_WORDS
 
 _MOST_FORMATS = 6
 _SHORT_YEAR = re.compile(r"^(\d\d?/\d\d?/|\d\d\.\d\d\.|\d\d?[- ][A-Za-z]{3}[- ])(\d\d)(?= |$)")

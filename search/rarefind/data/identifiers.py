@@ -7,7 +7,7 @@ import pandas as pd
 
 from rarefind.arrays import Array
 from rarefind.data.columns import Column
-from rarefind.data.layout import UNNAMED
+from rarefind.readers.layout import UNNAMED
 
 _FEWEST_ROWS = 20
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|key|index|idx)$|^id[\W_]|^unnamed)|[a-z](Id|ID)$")

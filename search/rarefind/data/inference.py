@@ -17,7 +17,7 @@ from rarefind.data.numbers import (
     plain_numbers,
     require_clear_mark,
 )
-from rarefind.data.values import MISSING_WORDS, as_text, as_truth, distinct, is_boolean
+from rarefind.readers.cells import MISSING_WORDS, as_text, as_truth, distinct, is_boolean
 
 _MOST_STRAY_WORDS = 20
 _DOUBTED_MARKS = {";": ".,", "\t": ",", "|": ","}  # By the delimiter.

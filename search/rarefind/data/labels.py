@@ -8,8 +8,8 @@ import pandas as pd
 
 from rarefind.arrays import Array
 from rarefind.data.numbers import parse_numbers
-from rarefind.data.values import as_number_text, as_text, distinct, loosely
 from rarefind.errors import InputError, listed, unknown
+from rarefind.readers.cells import as_number_text, as_text, distinct, loosely
 
 Label: TypeAlias = str | int | float | bool
 

@@ -13,8 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rarefind.arrays import Array
-from rarefind.data.values import MISSING_WORDS, as_text, distinct
 from rarefind.errors import InputError
+from rarefind.readers.cells import MISSING_WORDS, as_text, distinct
 
 _CURRENCIES = "$€£¥₹"
 _CURRENCY = f"[{_CURRENCIES}]"

@@ -6,9 +6,9 @@ from typing import Protocol
 import pandas as pd
 
 from rarefind.data.labels import Label, could_be_labels
-from rarefind.data.layout import UNNAMED
-from rarefind.data.values import is_blank
 from rarefind.errors import InputError, listed
+from rarefind.readers.cells import is_blank
+from rarefind.readers.layout import UNNAMED
 
 
 class Trained(Protocol):

@@ -13,17 +13,17 @@ import pyarrow as pa
 
 from rarefind.config.settings import DataSettings, ReadSettings
 from rarefind.config.text import existing
-from rarefind.data.arff import is_arff, read_arff
 from rarefind.data.conventions import ROWS_SAMPLED, conventions_of
-from rarefind.data.json_lines import read_json_lines
-from rarefind.data.layout import UNNAMED
-from rarefind.data.limits import require_shape, within_memory
 from rarefind.data.positions import Trained, is_nameless, names_for
-from rarefind.data.public import read_example, read_openml
-from rarefind.data.unpacking import DAMAGE, data_file
-from rarefind.data.values import find_name as find_name
-from rarefind.data.values import is_blank
 from rarefind.errors import InputError, listed
+from rarefind.readers.arff import is_arff, read_arff
+from rarefind.readers.cells import find_name as find_name
+from rarefind.readers.cells import is_blank
+from rarefind.readers.json_lines import read_json_lines
+from rarefind.readers.layout import UNNAMED
+from rarefind.readers.public import read_example, read_openml
+from rarefind.readers.size_limits import require_shape, within_memory
+from rarefind.readers.unpacking import DAMAGE, data_file
 
 _PUBLIC = {"example": read_example, "openml": read_openml}
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -142,17 +142,17 @@ def _read_path(
         return
     with _refusing_damage(source):
         if (path := existing(source)).is_dir():
-            from rarefind.data.parquet import read_parquet_folder
+            from rarefind.readers.parquet import read_parquet_folder
 
             yield from read_parquet_folder(path, rows)
             return
         file = data_file(path, whole=rows is None)
         if file.suffix in (".parquet", ".pq") or file.first_bytes.startswith(b"PAR1\x15"):
-            from rarefind.data.parquet import read_parquet
+            from rarefind.readers.parquet import read_parquet
 
             yield from read_parquet(file, rows)
         elif file.suffix in _WORKBOOKS:
-            from rarefind.data.workbooks import read_workbook
+            from rarefind.readers.workbooks import read_workbook
 
             yield read_workbook(file, how, expected)
         elif file.suffix in (".jsonl", ".ndjson", ".json"):
@@ -160,7 +160,7 @@ def _read_path(
         elif is_arff(file):
             yield read_arff(file, how)
         else:
-            from rarefind.data.delimited import read_delimited
+            from rarefind.readers.delimited import read_delimited
 
             yield from read_delimited(file, how, expected, rows)
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from rarefind.arrays import Array
 from rarefind.config.settings import SplitSettings
+from rarefind.data.split_units import find_units, identical_rows
 from rarefind.data.table import Table
-from rarefind.data.units import find_units, identical_rows
 from rarefind.errors import InputError, plural
 
 TRAIN, VALIDATE = 1, 2

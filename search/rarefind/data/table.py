@@ -14,10 +14,10 @@ from rarefind.data.conventions import conventions_of
 from rarefind.data.identifiers import looks_like_identifier
 from rarefind.data.inference import infer_column, looks_numeric
 from rarefind.data.labels import UNLABELLED, Label, encode_labels, find_classes
-from rarefind.data.limits import within_memory
 from rarefind.data.positions import goes_by_position, is_nameless
-from rarefind.data.values import as_text, distinct, find_name
 from rarefind.errors import InputError, listed, plural
+from rarefind.readers.cells import as_text, distinct, find_name
+from rarefind.readers.size_limits import within_memory
 
 
 @dataclass(frozen=True)

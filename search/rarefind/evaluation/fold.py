@@ -8,10 +8,9 @@ import numpy as np
 
 from rarefind.arrays import Array
 from rarefind.decision.calibration import calibration_for
+from rarefind.decision.goal_settings import truth_of
 from rarefind.decision.measures import Measures
 from rarefind.decision.tuning import tune
-from rarefind.evaluation.goals import truth_of
-from rarefind.evaluation.toolkit import Params, keywords
 from rarefind.evaluation.training_rows import (
     Features,
     Training,
@@ -21,6 +20,7 @@ from rarefind.evaluation.training_rows import (
     training_key,
 )
 from rarefind.evaluation.workspace import Problem, Workspace
+from rarefind.methods.toolkit import Params, keywords
 from rarefind.model.freezing import freeze
 from rarefind.model.members import FoldModel
 from rarefind.model.predictors import Predictor

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from rarefind.arrays import Array
-from rarefind.evaluation.columns import column_chances, weakest
-from rarefind.evaluation.subsample import subsample
-from rarefind.evaluation.toolkit import Params, describe, keywords, part
+from rarefind.evaluation.column_screening import column_chances, weakest
+from rarefind.evaluation.row_sampling import subsample
 from rarefind.evaluation.workspace import Problem, Workspace
-from rarefind.methods.outliers import inliers
-from rarefind.methods.preparation import Preparation, fit_preparation
+from rarefind.features.outliers import inliers
+from rarefind.features.preparation import Preparation, fit_preparation
+from rarefind.methods.toolkit import Params, describe, keywords, part
 from rarefind.model.members import preparation_key
 
 if TYPE_CHECKING:

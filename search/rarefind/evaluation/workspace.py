@@ -16,10 +16,10 @@ from rarefind.arrays import Array, Memo
 from rarefind.data.splits import Splits
 from rarefind.data.table import Table
 from rarefind.decision.goal import Goal
+from rarefind.decision.goal_settings import truth_of
 from rarefind.decision.truth import Truth
 from rarefind.evaluation.cache import StageCache
-from rarefind.evaluation.goals import truth_of
-from rarefind.evaluation.toolkit import Toolkit
+from rarefind.methods.toolkit import Toolkit
 
 CACHE_BYTES = 400 * 2**20
 

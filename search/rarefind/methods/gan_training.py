@@ -10,7 +10,7 @@ from torch import Tensor
 
 from rarefind.methods.gan_generator import CHECKPOINTS, Generator, Lesson, Trained
 from rarefind.methods.gan_networks import Stack
-from rarefind.methods.torch_threads import one_thread
+from rarefind.torch_threads import one_thread
 
 if TYPE_CHECKING:
     from rarefind.methods.gan import GANOverSampler

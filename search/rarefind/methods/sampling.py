@@ -11,7 +11,7 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.utils import check_X_y
 
 from rarefind.arrays import Array, Memo, no_memo
-from rarefind.methods.preparation import one_hot
+from rarefind.methods.one_hot import one_hot
 from rarefind.methods.ratios import oversampled, undersampled
 
 T = TypeVar("T")

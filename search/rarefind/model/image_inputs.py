@@ -12,9 +12,9 @@ from rarefind.data.columns import matched
 from rarefind.data.image_files import is_path
 from rarefind.data.image_table import read_rows
 from rarefind.errors import InputError
-from rarefind.methods.backbones import Backbone, find_backbone
-from rarefind.methods.feature_cache import cache_folder
-from rarefind.methods.image_extraction import Extracted, extract
+from rarefind.features.images.backbones import Backbone, find_backbone
+from rarefind.features.images.extraction import Extracted, extract
+from rarefind.features.images.feature_cache import cache_folder
 from rarefind.model.members import Member
 
 _IMAGES_PER_PIECE = 20_000

@@ -11,8 +11,8 @@ import numpy as np
 from rarefind import allocation
 from rarefind.arrays import Array
 from rarefind.decision.calibration import Calibration
-from rarefind.methods.backbones import Extractor
-from rarefind.methods.preparation import Preparation
+from rarefind.features.images.backbones import Extractor
+from rarefind.features.preparation import Preparation
 from rarefind.model.predictors import Predictor
 
 ImageFeatures: TypeAlias = Mapping[Extractor, Array]

@@ -13,7 +13,7 @@ from rarefind.data.columns import Column, encode, encode_amounts
 from rarefind.data.labels import Label, label_array
 from rarefind.data.sources import read_frame, read_pieces
 from rarefind.decision.rule import Rule
-from rarefind.methods.backbones import Backbone
+from rarefind.features.images.backbones import Backbone
 from rarefind.model.members import ImageFeatures, Member, mean_probabilities
 
 _CELLS_PER_PIECE = 3_000_000

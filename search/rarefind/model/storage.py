@@ -19,9 +19,9 @@ from rarefind.decision.calibration import Calibration
 from rarefind.decision.rule import CutRule, OffsetRule
 from rarefind.decision.truth import Costs
 from rarefind.errors import InputError, SearchError
+from rarefind.features.images.backbones import Backbone
+from rarefind.features.preparation import Preparation
 from rarefind.files import replacing
-from rarefind.methods.backbones import Backbone
-from rarefind.methods.preparation import Preparation
 from rarefind.model.members import FoldModel, Member
 from rarefind.model.migrations import kernel_of_format_2
 from rarefind.model.model import Model

@@ -10,13 +10,13 @@ from rarefind.config.settings import GoalSettings, Settings, validated
 from rarefind.config.space import load_space
 from rarefind.data.sources import find_name
 from rarefind.decision.goal import Goal
+from rarefind.decision.goal_settings import build_goal, truth_of
 from rarefind.decision.truth import Truth
 from rarefind.errors import InputError
-from rarefind.evaluation.goals import build_goal, truth_of
-from rarefind.evaluation.toolkit import Toolkit
 from rarefind.evaluation.workspace import Problem
 from rarefind.files import read_json
-from rarefind.record.arrays import load_table
+from rarefind.methods.toolkit import Toolkit
+from rarefind.record.array_files import load_table
 from rarefind.record.folder import StudyFolder
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from rarefind.decision.goal import LOSSES
-from rarefind.decision.ranking import rank_tests
+from rarefind.decision.rank_tests import rank_tests
 from rarefind.errors import InputError, listed, unknown
 from rarefind.record.folder import StudyFolder
 from rarefind.record.journal import Journal

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 from markupsafe import Markup
 
-from rarefind.decision.ranking import ALPHA
+from rarefind.decision.rank_tests import ALPHA
 from rarefind.errors import listed, plural
 from rarefind.files import replacing, write_json
 from rarefind.report.pages import render

@@ -7,7 +7,7 @@ import numpy as np
 from rarefind.decision.measures import Measures
 from rarefind.decision.rule import CutRule, rule_from_json
 from rarefind.files import replacing
-from rarefind.record.arrays import load_arrays
+from rarefind.record.array_files import load_arrays
 from rarefind.record.journal import Journal
 from rarefind.record.study import Study
 from rarefind.record.summary import summary_of

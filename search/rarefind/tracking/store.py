@@ -11,8 +11,8 @@ from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.version import VERSION
 
+from rarefind.features.images.feature_cache import cache_folder
 from rarefind.files import replacing
-from rarefind.methods.feature_cache import cache_folder
 from rarefind.tracking.location import sqlite_file
 from rarefind.tracking.relocation import follow_a_move
 

@@ -1,1 +1,0 @@
-"""The driver: it proposes trials, runs them on workers and delivers the model."""

@@ -1,0 +1,128 @@
+"""The boundary between the driver and its workers, and the worker that lives in the driver."""
+
+import signal
+import threading
+import time
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from types import FrameType
+from typing import Any, Literal, Protocol
+
+from rarefind import allocation
+from rarefind.evaluation.workspace import Attempt, Machine, Problem, Task, Workspace
+from rarefind.execution.resources import threads_for
+
+
+@dataclass(frozen=True)
+class Outcome:
+    task: Any
+    attempt: Attempt
+    handle: Any = None  # For `Executor.fetch`.
+    mishap: Literal["timeout", "lost", "evicted"] | None = None  # The last: with its whole node.
+
+
+class Executor(Protocol):
+    @property
+    def workers(self) -> int: ...
+
+    @property
+    def cores(self) -> int: ...
+
+    @property
+    def gpu_workers(self) -> int: ...
+
+    def share(self, value: Any) -> Callable[[], Any]:
+        """A function that tasks can carry, and that gives them the value."""
+
+    def has_room(self, *, on_gpu: bool = False) -> bool: ...
+
+    def next_worker(self) -> object:
+        """Which worker `submit` will use, once there is room."""
+
+    def submit(self, task: Task, *, seconds: float, on_gpu: bool = False) -> None:
+        """Start a task, to be stopped if it takes longer than `seconds`."""
+
+    def collect(self, *, timeout: float) -> list[Outcome]:
+        """Whatever has finished. A lost worker is an outcome, not an exception."""
+
+    def fetch(self, handles: list[Any]) -> list[Any] | None:
+        """The by-products of earlier tasks, or None if any is lost."""
+
+    def abandon(self) -> None:
+        """Stop every running task and forget it."""
+
+    def stand_aside(self) -> None:
+        """Leave the workers to other studies."""
+
+
+class InProcess:
+    workers, gpu_workers = 1, 0
+
+    def __init__(self, problem: Problem) -> None:
+        self.cores = allocation.cores()
+        threads = threads_for(problem.table.values.size, self.cores)
+        machine = Machine(threads=threads, cores=self.cores, may_use_gpu=True)
+        self._workspace = Workspace(problem, machine)
+        self._waiting: tuple[Task, float] | None = None
+
+    def share(self, value: Any) -> Callable[[], Any]:
+        return lambda: value
+
+    def has_room(self, *, on_gpu: bool = False) -> bool:
+        return self._waiting is None
+
+    def next_worker(self) -> object:
+        return self
+
+    def submit(self, task: Task, *, seconds: float, on_gpu: bool = False) -> None:
+        self._waiting = task, seconds
+
+    def collect(self, *, timeout: float) -> list[Outcome]:
+        if self._waiting is None:
+            return []
+        (task, seconds), self._waiting = self._waiting, None
+        started = time.monotonic()
+        try:
+            with _alarm(seconds):
+                return [Outcome(task, *self._workspace.attempt(task))]
+        except _OutOfTime:
+            return [Outcome(task, Attempt(time.monotonic() - started), mishap="timeout")]
+
+    def fetch(self, handles: list[Any]) -> list[Any] | None:
+        return handles
+
+    def abandon(self) -> None:
+        self._waiting = None
+
+    stand_aside = abandon
+
+
+_CALLBACKS = ("_next_wrapper", "_reset_wrapper")
+
+
+class _OutOfTime(BaseException):
+    """Not an `Exception`, so that no estimator's own handler swallows it."""
+
+
+@contextmanager
+def _alarm(seconds: float) -> Iterator[None]:
+    """Interrupt Python code in the main thread. Compiled code is stopped when it returns."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+
+    def ring(_: int, frame: FrameType | None) -> None:
+        # XGBoost reads data through callbacks, which would swallow the error and carry on.
+        if not any(f.f_code.co_name in _CALLBACKS for f, _ in traceback.walk_stack(frame)):
+            raise _OutOfTime
+        signal.setitimer(signal.ITIMER_REAL, 0.01)
+
+    handler = signal.signal(signal.SIGALRM, ring)
+    earlier = signal.setitimer(signal.ITIMER_REAL, min(max(seconds, 1e-3), 1e8))
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, *earlier)
+        signal.signal(signal.SIGALRM, handler)

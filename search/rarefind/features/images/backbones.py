@@ -1,0 +1,129 @@
+"""Pretrained image networks: their weights, and what is asked of them. This needs no torch."""
+
+import hashlib
+import logging
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from itertools import combinations
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from rarefind.arrays import Array
+from rarefind.config.plugins import require_extra
+from rarefind.errors import InputError, unknown
+
+POOLS = ("head", "avg", "max", "mid")
+POOLINGS = tuple("+".join(some) for size in range(1, 5) for some in combinations(POOLS, size))
+Pools: TypeAlias = dict[str, Array]  # Images by features, under each of `POOLS`.
+_SUFFIXES = (".safetensors", ".pth", ".pt", ".bin")
+_HUB_FILE = "model.safetensors"
+
+
+@dataclass(frozen=True, repr=False)
+class Backbone:
+    name: str  # As timm knows it.
+    digest: str
+    weights: Array  # The bytes of a safetensors file.
+
+
+@dataclass(frozen=True)
+class View:
+    """One pass of the images through a network, which gives every pooling at once."""
+
+    backbone: str
+    size: int
+    mirrored: bool
+
+    def __str__(self) -> str:
+        return f"{self.backbone} at {self.size} px{', mirrored' * self.mirrored}"
+
+
+@dataclass(frozen=True)
+class Extractor:
+    backbone: str
+    size: int = 224
+    pooling: str = "head"
+    flip: bool = False
+
+    @classmethod
+    def of(cls, params: Mapping[str, Any]) -> "Extractor | None":
+        """That of a trial, if it has images."""
+        own = {k.removeprefix("image."): v for k, v in params.items() if k.startswith("image.")}
+        return cls(**own) if own else None
+
+    def __str__(self) -> str:
+        return f"{self.backbone} at {self.size} px, {self.pooling}{', with flips' * self.flip}"
+
+    @property
+    def views(self) -> list[View]:
+        return [View(self.backbone, self.size, side) for side in (False, True)[: 1 + self.flip]]
+
+    def features(self, pools: Mapping[View, Pools]) -> Array:
+        sides = [[pools[view][name] for name in self.pooling.split("+")] for view in self.views]
+        return np.mean([np.hstack(side) for side in sides], axis=0)
+
+
+def find_backbone(name: str, place: str | Path | None = None) -> Backbone:
+    """From the file or folder `place`, or else the model hub. Missing weights are an error."""
+    require_extra("timm", "Reading images")
+    file = _from_the_hub(name) if place is None else _from_disk(name, Path(place).expanduser())
+    return _read(name, file, file.stat().st_mtime_ns)
+
+
+@cache
+def _read(name: str, file: Path, _version: int) -> Backbone:
+    if file.suffix.lower() == ".safetensors":
+        content = file.read_bytes()
+    else:
+        from rarefind.features.images.network import as_safetensors
+
+        content = as_safetensors(file)
+    return Backbone(
+        name, hashlib.sha256(content).hexdigest()[:16], np.frombuffer(content, np.uint8)
+    )
+
+
+def _from_disk(name: str, place: Path) -> Path:
+    names = [*(f"{name}{suffix}" for suffix in _SUFFIXES), f"{name}/{_HUB_FILE}"]
+    for file in (place, *(place / each for each in names)):
+        if file.is_file():
+            return file
+    raise InputError(
+        f"There are no weights for {name} in {place}. "
+        f"Get them with: rarefind fetch {name} --out {place}"
+    )
+
+
+def _from_the_hub(name: str) -> Path:
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    # Importing timm takes seconds, and a name with a tag says where its weights are.
+    has_tag = re.fullmatch(r"\w+\.\w+", name)
+    if isinstance(cached := has_tag and try_to_load_from_cache(f"timm/{name}", _HUB_FILE), str):
+        return Path(cached)
+    repository = pretrained_config(name).hf_hub_id
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+    try:
+        return Path(hf_hub_download(repository or f"timm/{name}", _HUB_FILE))
+    except Exception as error:  # The hub's client has errors of many kinds.
+        raise InputError(
+            f"Cannot get the weights of {name} from the model hub ({type(error).__name__}). "
+            f"Where there is internet, run `rarefind fetch {name} --out DIR`; "
+            "then give --weights DIR."
+        ) from None
+
+
+def pretrained_config(name: str) -> Any:
+    import timm
+
+    try:
+        config = timm.models.get_pretrained_cfg(name)
+    except RuntimeError:  # A known architecture, with an unknown tag.
+        config = None
+    if config is None:
+        raise unknown("backbone", name, timm.list_pretrained())
+    return config

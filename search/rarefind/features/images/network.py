@@ -1,0 +1,212 @@
+"""Run a frozen timm network over images, on a GPU or on a tuned CPU path."""
+
+import math
+import threading
+import warnings
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.torch
+import timm
+import torch
+from PIL import Image
+
+from rarefind.arrays import Array
+from rarefind.data import image_files
+from rarefind.errors import InputError
+from rarefind.features.images.backbones import POOLS, Backbone, Pools, pretrained_config
+from rarefind.torch_threads import one_thread
+
+# On a CPU, a batch whose activations stay in the cache is several times faster than a large one.
+_PIXELS_PER_BATCH = {"cpu": 4 * 224**2, "cuda": 128 * 224**2}
+_MIDDLE = 0.6  # Of the way through a network, where it still tells textures apart.
+_PIXELS_WORTH_FUSING = 30 * 224**2
+
+
+class Network:
+    def __init__(self, backbone: Backbone, size: int, *, may_use_gpu: bool) -> None:
+        self.device = "cuda" if may_use_gpu and torch.cuda.is_available() else "cpu"
+        self.batch = max(_PIXELS_PER_BATCH[self.device] // size**2, 1)
+        self._size, self._dtype = size, _fast_dtype(self.device)
+        model = _pretrained(backbone, size)
+        self._config = timm.data.resolve_data_config({}, model=model)
+        pooled: Any = _Pooled(model, self._config).eval().requires_grad_(False)
+        self._fused: Any = None
+        self._pooled = pooled.to(self.device, memory_format=torch.channels_last)
+        try:
+            self._run(np.zeros((1, size, size, 3), np.uint8))
+        except (RuntimeError, AssertionError) as error:
+            raise InputError(f"{backbone.name} cannot run at {size} px: {error}") from None
+        self._may_fuse = self.device == "cpu" and self._dtype is None
+
+    def expect(self, images: int) -> None:
+        """Fusing layers takes a second or two, which pays for all but a few images."""
+        if self._may_fuse and images * self._size**2 >= _PIXELS_WORTH_FUSING:
+            self._may_fuse = False
+            with one_thread():
+                self._fused = _fused(self._pooled, self._size)
+
+    def __call__(self, contents: Sequence[bytes], *, mirrored: bool, threads: int) -> Pools:
+        pixels = partial(self._pixels, mirrored=mirrored)
+        with image_files.quietly(), one_thread(), ThreadPoolExecutor(threads) as pool:
+            if self.device == "cuda":  # The threads decode ahead while the GPU works.
+                found = [*map(self._halving, _batches(pool.map(pixels, contents), self.batch))]
+            else:  # A whole batch per core beats all cores on one batch.
+                found = list(
+                    pool.map(
+                        lambda some: self._halving([*map(pixels, some)]),
+                        _batches(iter(contents), self.batch),
+                    )
+                )
+        return {name: np.concatenate([part[name] for part in found]) for name in POOLS}
+
+    def _pixels(self, content: bytes, *, mirrored: bool) -> Array:
+        """timm's own evaluation transform, as one resize of just the part that it keeps."""
+        size, outer = self._size, math.floor(self._size / self._config["crop_pct"])
+        image = image_files.decoded(content, outer)
+        scaled = [outer, outer]
+        if self._config["crop_mode"] != "squash":
+            scaled = [int(outer * side / min(image.size)) for side in image.size]
+        starts = [round((side - size) / 2) for side in scaled]
+        left, top, right, bottom = (
+            min((start + offset) * side / new, side)
+            for offset in (0, size)
+            for start, side, new in zip(starts, image.size, scaled, strict=True)
+        )
+        how = Image.Resampling[self._config["interpolation"].upper()]
+        pixels = np.asarray(image.resize((size, size), how, (left, top, right, bottom), 3.0))
+        return pixels[:, ::-1] if mirrored else pixels
+
+    def _halving(self, images: list[Array]) -> Pools:
+        if len(images) <= self.batch:
+            try:
+                return self._run(np.stack(images))
+            except (RuntimeError, MemoryError) as error:
+                if len(images) == 1 or not _is_out_of_memory(error):
+                    raise
+            self.batch = len(images) // 2
+            torch.cuda.empty_cache()
+        parts = [self._halving(some) for some in _batches(iter(images), self.batch)]
+        return {name: np.concatenate([part[name] for part in parts]) for name in POOLS}
+
+    def _run(self, images: Array) -> Pools:
+        reduced = torch.autocast(self.device, self._dtype, enabled=self._dtype is not None)
+        batch = torch.from_numpy(images).to(self.device)
+        with torch.no_grad(), reduced:
+            if self._fused is None:
+                outputs = self._pooled(batch)
+            else:
+                outputs = map(torch.cat, zip(*map(self._fused, batch.split(1)), strict=True))
+        return {name: part.float().cpu().numpy() for name, part in zip(POOLS, outputs, strict=True)}
+
+
+class _Pooled(torch.nn.Module):
+    """From bytes of pixels to each of `POOLS`."""
+
+    def __init__(self, model: Any, config: dict[str, Any]) -> None:
+        super().__init__()
+        self.model = model
+        self.mean = torch.nn.Buffer(255 * torch.tensor(config["mean"]))
+        self.std = torch.nn.Buffer(255 * torch.tensor(config["std"]))
+        self._seen = seen = threading.local()
+        stages = getattr(model, "feature_info", [])
+        if stages := getattr(stages, "info", stages):
+            with suppress(AttributeError):
+                middle = model.get_submodule(stages[int(_MIDDLE * len(stages))]["module"])
+                middle.register_forward_hook(lambda *call: setattr(seen, "middle", call[-1]))
+
+    def forward(self, pixels: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        last = self.model.forward_features(((pixels - self.mean) / self.std).permute(0, 3, 1, 2))
+        head = self.model.forward_head(last, pre_logits=True).flatten(1)
+        places, middle = (
+            self._places(last, head),
+            self._places(vars(self._seen).pop("middle", None), head),
+        )
+        # A few places with huge values would otherwise make up the whole mean.
+        middle = torch.nn.functional.normalize(middle - middle.mean(dim=2, keepdim=True), dim=2)
+        return head, places.mean(dim=1), places.amax(dim=1), middle.mean(dim=1)
+
+    def _places(self, layer: Any, head: torch.Tensor) -> torch.Tensor:
+        """Images by places by channels. A layer of several branches is replaced by the head."""
+        if not isinstance(layer, torch.Tensor):
+            return head[:, None]
+        if layer.ndim == 3:
+            return layer[:, getattr(self.model, "num_prefix_tokens", 0) :]
+        if getattr(self.model, "output_fmt", "NCHW") == "NHWC":
+            return layer.flatten(1, 2)
+        return layer.flatten(2).transpose(1, 2)
+
+
+def _fused(pooled: _Pooled, size: int) -> Any:
+    """The network for one image, as oneDNN kernels that join each layer with its activation.
+
+    None if it cannot be traced, or does not then give the same answers.
+    """
+    noise, before = np.random.default_rng(0), torch.jit.onednn_fusion_enabled()
+    first, second = torch.from_numpy(
+        noise.integers(256, size=(2, 1, size, size, 3), dtype=np.uint8)
+    )
+    torch.jit.enable_onednn_fusion(True)
+    try:
+        with torch.no_grad(), warnings.catch_warnings(action="ignore"):
+            fused = torch.jit.freeze(torch.jit.trace(pooled, first, check_trace=False))
+            *_, found = (fused(image) for image in (first, first, second))  # Two runs compile it.
+            pairs = zip(found, pooled(second), strict=True)
+            return fused if all((a - b).norm() <= 1e-3 * b.norm() for a, b in pairs) else None
+    except RuntimeError:
+        return None
+    finally:
+        torch.jit.enable_onednn_fusion(before)
+
+
+def _pretrained(backbone: Backbone, size: int) -> Any:
+    """timm leaves missing layers random when it drops a classifier, so that is dropped here."""
+    config = pretrained_config(backbone.name)
+    heads = [config.classifier] if isinstance(config.classifier, str) else config.classifier or ()
+    dropped = tuple(f"{head}." for head in heads)
+    sized: dict[str, Any] = {"img_size": size} if config.fixed_input_size else {}
+    try:
+        tensors = safetensors.torch.load(backbone.weights.tobytes())
+        if not (kept := {k: t for k, t in tensors.items() if not k.startswith(dropped)}):
+            raise ValueError("it holds no layers")
+        overlay = {"state_dict": kept, "num_classes": 0, "label_offset": 0}
+        with warnings.catch_warnings(action="ignore"), torch.random.fork_rng(devices=[]):
+            return timm.create_model(
+                backbone.name, True, pretrained_cfg_overlay=overlay, num_classes=0, **sized
+            )
+    except (RuntimeError, ValueError, KeyError, safetensors.SafetensorError) as error:
+        reason = " ".join(str(error).split())[:200]
+        raise InputError(
+            f"The weights do not fit {backbone.name} at {size} px "
+            f"(its own size is {config.input_size[-1]}): {reason}"
+        ) from None
+
+
+def as_safetensors(checkpoint: Path) -> bytes:
+    try:
+        tensors = timm.models.load_state_dict(str(checkpoint), weights_only=True)
+        return safetensors.torch.save({k: t.contiguous().clone() for k, t in tensors.items()})
+    except Exception as error:  # Unpickling can raise nearly anything.
+        raise InputError(f"{checkpoint} is not a file of weights: {error!s:.200}") from None
+
+
+def _fast_dtype(device: str) -> torch.dtype | None:
+    """Reduced precision, where the hardware has it. Emulated, it is slower than float32."""
+    if device == "cuda":
+        return torch.float16 if torch.cuda.get_device_capability() >= (7, 0) else None
+    has_it = torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
+    return torch.bfloat16 if has_it else None
+
+
+def _is_out_of_memory(error: Exception) -> bool:
+    return isinstance(error, MemoryError | torch.OutOfMemoryError) or "allocate" in str(error)
+
+
+def _batches(items: Iterator[Any], size: int) -> Iterator[list[Any]]:
+    while batch := [item for _, item in zip(range(size), items, strict=False)]:
+        yield batch

@@ -1,0 +1,172 @@
+"""Impute, scale and one-hot encode, with statistics from training rows only."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from rarefind.arrays import Array
+from rarefind.features.level_rates import level_rates
+from rarefind.methods.one_hot import MOST_LEVELS, one_hot
+
+CHOICES = {"scale": ("standard", "power", "minmax", "robust"), "impute": ("median", "mean", "zero")}
+
+_MISSING_LEVEL = -2.0
+_POWERS = (1.0, 0.5, 0.25, 0.0, -0.5, 1.5)
+_POWER_SAMPLE = 1000
+
+
+@dataclass(frozen=True)
+class Preparation:
+    """Two steps, so that resamplers can work between them, where a category is still one code."""
+
+    numeric: Array  # Source columns, then one statistic for each.
+    fill: Array
+    unit: Array
+    power: Array
+    centre: Array
+    spread: Array
+    flagged: Array  # Source columns that get an is-missing flag.
+    categorical: Array  # Source columns, then their levels and the share of rows in each.
+    levels: list[Array]
+    shares: list[Array]
+    nominal: Array  # The columns of `compact` that must never be interpolated.
+    # For each category with too many levels to one-hot: how common the rare classes are at each
+    # level, and last at an unknown one.
+    rates: list[Array] = field(default_factory=list)
+
+    def compact(self, values: Array) -> Array:
+        numbers = values[:, self.numeric]
+        numbers = _transformed(
+            np.where(np.isnan(numbers), self.fill, numbers) / self.unit, self.power
+        )
+        scaled = np.clip((numbers - self.centre) / self.spread, -1e4, 1e4)
+        codes = np.nan_to_num(values[:, self.categorical], nan=_MISSING_LEVEL)
+        rated = [
+            rates[_places(levels, column)]
+            for (column, levels), rates in zip(self._large(codes), self.rates, strict=False)
+        ]
+        flags = np.isnan(values[:, self.flagged])
+        return np.hstack([scaled, *rated, flags, codes], dtype=np.float32)
+
+    def expand(self, compact: Array) -> Array:
+        start = compact.shape[1] - len(self.categorical)
+        blocks = [compact[:, :start]]
+        for codes, levels, shares in zip(compact.T[start:], self.levels, self.shares, strict=True):
+            blocks.append(one_hot(codes, levels, shares))
+            if len(levels) > MOST_LEVELS:
+                blocks.append(np.append(shares / shares.max(), 0)[_places(levels, codes), None])
+        return np.ascontiguousarray(np.hstack(blocks, dtype=np.float32))
+
+    def transform(self, values: Array) -> Array:
+        return self.expand(self.compact(values))
+
+    def with_rates(self, values: Array, labels: Array) -> tuple["Preparation", Array]:
+        """This preparation with rates, and the training rows as `compact` would give them.
+
+        A training row's rates come from other rows, or a learner would read its label in them.
+        """
+        compact, start = self.compact(values), len(self.numeric)
+        large = self._large(compact[:, compact.shape[1] - len(self.categorical) :])
+        if not large:
+            return self, compact
+        rates, own = zip(
+            *(level_rates(_places(v, c), len(v), labels) for c, v in large), strict=True
+        )
+        added = sum(block.shape[1] for block in own)
+        nominal = self.nominal + added * (self.nominal >= start)
+        compact = np.hstack([compact[:, :start], *own, compact[:, start:]], dtype=np.float32)
+        return replace(self, rates=list(rates), nominal=nominal), compact
+
+    def _large(self, codes: Array) -> list[tuple[Array, Array]]:
+        both = zip(codes.T, self.levels, strict=True)
+        return [(column, levels) for column, levels in both if len(levels) > MOST_LEVELS]
+
+
+def _places(levels: Array, codes: Array) -> Array:
+    """Each code's place among the levels, or one past the last if it is not there."""
+    at = np.searchsorted(levels, codes).clip(max=len(levels) - 1)
+    return np.where(levels[at] == codes, at, len(levels))
+
+
+def fit_preparation(
+    values: Array, is_category: Array, *, scale: str = "standard", impute: str = "median"
+) -> Preparation:
+    missing = np.isnan(values)
+    lowest, highest = np.fmin.reduce(values), np.fmax.reduce(values)
+    is_number = ~np.array(is_category)
+    numeric = np.flatnonzero(is_number & (lowest < highest))
+    flagged = np.flatnonzero(is_number & missing.any(axis=0) & ~missing.all(axis=0))
+    categorical = np.flatnonzero(is_category)
+    if not len(numeric) + len(flagged) + len(categorical):
+        flagged = np.array([0])  # Learners need a column, even one that says nothing.
+
+    numbers, gaps = values[:, numeric], missing[:, numeric]
+    fill = (
+        np.nanmean(numbers, axis=0)
+        if impute == "mean"
+        else _medians(numbers) * (impute == "median")
+    )
+    two_valued = ((numbers == lowest[numeric]) | (numbers == highest[numeric]) | gaps).all(axis=0)
+    numbers = np.where(gaps, fill, numbers)
+    unit = _medians(np.where(numbers == 0, np.nan, np.abs(numbers)))
+    numbers /= unit
+    power = _best_powers(numbers) if scale == "power" else np.ones(len(numeric))
+    numbers = _transformed(numbers, power)
+    centre, spread = _scaling(numbers, scale)
+    codes = np.nan_to_num(values[:, categorical], nan=_MISSING_LEVEL)
+    counted = [np.unique(column, return_counts=True) for column in codes.T]
+    return Preparation(
+        numeric=numeric,
+        fill=fill,
+        unit=unit,
+        power=power,
+        centre=centre,
+        spread=np.maximum(spread, 1e-300),
+        flagged=flagged,
+        categorical=categorical,
+        levels=[levels for levels, _ in counted],
+        shares=[counts / len(values) for _, counts in counted],
+        nominal=np.flatnonzero([*two_valued, *np.ones(len(flagged) + len(categorical), bool)]),
+    )
+
+
+def _scaling(numbers: Array, scale: str) -> tuple[Array, Array]:
+    if scale == "minmax":
+        return numbers.min(axis=0), np.ptp(numbers, axis=0)
+    if scale == "robust" and numbers.size:
+        low, middle, high = np.quantile(numbers, [0.25, 0.5, 0.75], axis=0)
+        return middle, np.where(high > low, high - low, numbers.std(axis=0))
+    return numbers.mean(axis=0), numbers.std(axis=0)
+
+
+def _medians(numbers: Array) -> Array:
+    """The lower median, which is a value that the column really has."""
+    ordered = np.sort(np.ascontiguousarray(numbers.T), axis=1).T
+    middle = (np.count_nonzero(~np.isnan(numbers), axis=0) - 1) // 2
+    return np.nan_to_num(ordered[middle, np.arange(numbers.shape[1])], nan=1.0)
+
+
+def _transformed(numbers: Array, power: Array) -> Array:
+    """The modulus transform (John and Draper, 1980): Box-Cox of 1 + |x|, keeping the sign."""
+    if (power == 1).all():
+        return numbers
+    numbers = numbers.copy(order="F")
+    for index in np.flatnonzero(power != 1):
+        numbers[:, index] = _modulus(numbers[:, index], power[index])
+    return numbers
+
+
+def _modulus(numbers: Array, power: float) -> Array:
+    logs = np.log1p(np.abs(numbers))
+    return np.copysign(logs if power == 0 else np.expm1(power * logs) / power, numbers)
+
+
+def _best_powers(numbers: Array) -> Array:
+    """For each column, the power under which it is most likely to be normal."""
+    sample = numbers[:: max(1, len(numbers) // _POWER_SAMPLE)]
+    stretch = np.log1p(np.abs(sample)).mean(axis=0)
+    likelihoods = [
+        (power - 1) * stretch - np.log(_modulus(sample, power).std(axis=0) + 1e-300)
+        for power in _POWERS
+    ]
+    return np.array(_POWERS)[np.argmax(likelihoods, axis=0)]

@@ -1,0 +1,13 @@
+"""One-hot encoding, for learners and for distances between rows."""
+
+import numpy as np
+
+from rarefind.arrays import Array
+
+MOST_LEVELS = 32
+
+
+def one_hot(codes: Array, levels: Array, shares: Array) -> Array:
+    """A column for each of the commonest levels. Of just two, the rarer says it all."""
+    commonest = levels[np.argsort(-shares, kind="stable")]
+    return codes[:, None] == (commonest[1:] if len(levels) == 2 else commonest[:MOST_LEVELS])

@@ -1,0 +1,1 @@
+"""Files to frames: their containers, encodings and layouts."""

@@ -1,0 +1,1 @@
+"""What to try next. Nothing here reads a file or a clock."""

@@ -1,0 +1,76 @@
+"""Move a finished study to another operating point, from stored scores and with no refit."""
+
+from typing import Any
+
+from rarefind.config.settings import GoalSettings, validated
+from rarefind.data.costs import read_costs
+from rarefind.errors import InputError
+from rarefind.files import write_json
+from rarefind.model.storage import load_model
+from rarefind.record.array_files import load_arrays
+from rarefind.record.folder import StudyFolder
+from rarefind.record.study import Study
+from rarefind.study.delivery import publish
+from rarefind.study.operating_point import conclude
+from rarefind.tracking.location import chosen_uri
+from rarefind.tracking.tracker import Tracker
+
+_LIMITS = {"min_precision", "min_recall", "max_fpr", "alert_budget"}
+
+
+def decide(folder: StudyFolder, given: dict[str, Any], restore: int | None) -> None:
+    uri = chosen_uri(folder.tracking_uri())
+    with folder.driving():
+        study = Study(folder)
+        result = folder.finished_result()
+        history = study.decisions() or [_entry(study.operating_point(), result)]
+        point = (
+            _new_point(study, given) if restore is None else _earlier_point(history, restore, given)
+        )
+        study.goal_at(point)  # Refuses bad names before anything starts.
+        with Tracker(uri, folder.path.parent) as tracker, tracker.following(folder):
+            model, outputs = load_model(folder.model_file), load_arrays(folder.outputs_file)
+            conclusion = conclude(study, point, model.members, model.backbones, **outputs)
+            write_json(folder.decisions_file, [*history, _entry(point, conclusion.result)])
+            publish(study, conclusion, result)
+
+
+def _earlier_point(
+    history: list[dict[str, Any]], number: int, given: dict[str, Any]
+) -> GoalSettings:
+    if any(value is not None for value in given.values()):
+        raise InputError(
+            "`restore` brings back an earlier rule whole, so it takes no other setting."
+        )
+    if not 0 <= number < len(history):
+        raise InputError(f"There is no rule {number}. The rules are 0 to {len(history) - 1}.")
+    return validated(GoalSettings, history[number]["settings"])
+
+
+def _new_point(study: Study, given: dict[str, Any]) -> GoalSettings:
+    """The point in force, with what is given changed. Any given limit replaces all limits."""
+    asked = validated(GoalSettings, given)
+    changes = asked.model_dump(include=asked.model_fields_set)
+    if not changes:
+        raise InputError("Give a new operating point, such as --min-recall 0.9, or --restore N.")
+    if (asked.costs or asked.cost_column) and study.settings.rule == "plain":
+        raise InputError("Costs need calibrated probabilities, which `rule: plain` does not give.")
+    if isinstance(asked.costs, str):
+        changes["costs"] = read_costs(asked.costs, study.settings)
+    new_limits = _LIMITS & changes.keys()
+    kept = study.operating_point().model_dump(exclude={"rule", *(_LIMITS if new_limits else ())})
+    if (
+        asked.costs
+        or asked.cost_column
+        or (new_limits and kept["metric"] in ("precision", "recall"))
+    ):
+        del kept["metric"]
+    return validated(GoalSettings, kept | changes)
+
+
+def _entry(point: GoalSettings, result: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "settings": point.model_dump(mode="json", exclude_defaults=True),
+        "rule": result["model"]["rule"],
+        "holdout": result["holdout"],
+    }

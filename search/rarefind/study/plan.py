@@ -1,0 +1,217 @@
+"""Read and check everything that a new study needs, before any work starts."""
+
+import hashlib
+import json
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from rarefind.config import plugins
+from rarefind.config.settings import (
+    RUNS_FOLDER,
+    CallSettings,
+    ReadSettings,
+    Settings,
+    is_study_file,
+    validated,
+)
+from rarefind.config.space import Component, Space, load_space, own_layers, shipped_spaces
+from rarefind.config.study_file import name_of_data, read_study_file
+from rarefind.data.checks import warnings_about
+from rarefind.data.costs import read_costs
+from rarefind.data.image_table import build_image_table, image_column, read_rows
+from rarefind.data.sources import with_target
+from rarefind.data.splits import Splits, Splitter
+from rarefind.data.table import Table, build_table
+from rarefind.decision.goal import Goal
+from rarefind.decision.goal_settings import build_goal
+from rarefind.errors import InputError, listed
+from rarefind.features.images.search_space import weight_digests, with_images
+from rarefind.methods.catalog import FEWEST_ROWS_FOR_A_GAN
+from rarefind.record.folder import StudyFolder
+from rarefind.study.space_check import check_space
+
+# Where things are, and how much to spend: neither makes a study a different study.
+_NOT_IDENTITY = {*CallSettings.model_fields, "data", "test", "study", "target", "name", "variant"}
+# Nor does how a file is read: the rows that come of it are compared instead.
+_NOT_IDENTITY |= {"image_column", *ReadSettings.model_fields}
+
+
+@dataclass(frozen=True)
+class Plan:
+    settings: Settings
+    name: str
+    table: Table
+    splits: Splits
+    outer: list[Splits]
+    goal: Goal
+    space: Space
+    notes: list[str]
+    import_roots: list[str]
+    backbones: dict[str, str]  # The digest of each one's weights.
+
+    @property
+    def call(self) -> CallSettings:
+        given = self.settings.model_fields_set & CallSettings.model_fields.keys()
+        return validated(CallSettings, self.settings.model_dump(include=given))
+
+    def identity(self) -> dict[str, Any]:
+        """The settings that a resumed study must share with the stored one."""
+        identity = self.settings.model_dump(exclude=_NOT_IDENTITY)
+        if not _is_shipped(source := self.settings.space):
+            identity["space"] = own_layers(source) or load_space(source).written()
+        if self.backbones:
+            identity["weights"] = self.backbones
+        if not identity["backbone"]:
+            del identity["backbone"]
+        return json.loads(json.dumps(identity | {"metric": self.goal.metric}, default=_as_json))
+
+    def folder(self) -> StudyFolder:
+        if self.settings.study:
+            return StudyFolder(self.settings.study)
+        content = json.dumps([self.identity(), self.table.fingerprints()], sort_keys=True)
+        digest = hashlib.sha256(content.encode()).hexdigest()[:6]
+        return StudyFolder(Path(RUNS_FOLDER) / re.sub(r"[^\w+-]", "_", f"{self.name}-{digest}"))
+
+
+def inspect_data(data: Any, y: Any, given: dict[str, Any]) -> dict[str, Any]:
+    settings, data, test, _ = _gather(data, given)
+    table, notes = read_table(data, y, test, settings)
+    own = table.values[: table.own_rows].T
+    columns = [
+        {
+            "name": column.name,
+            "type": column.kind,
+            "distinct": int(pd.Series(values).nunique()),
+            "missing": int(pd.isna(values).sum()),
+        }
+        for column, values in zip(table.columns, own, strict=True)
+    ]
+    if table.image_column and table.look_alikes is not None:
+        distinct = len(set(table.look_alikes[: table.own_rows].tolist()))
+        columns.append(
+            {"name": table.image_column, "type": "image", "distinct": distinct, "missing": 0}
+        )
+    warnings = [*notes, *warnings_about(table)]
+    return {
+        "data": table.overview(),
+        "target": table.target,
+        "columns": columns,
+        "warnings": warnings,
+    }
+
+
+def _gather(data: Any, given: dict[str, Any]) -> tuple[Settings, Any, Any, list[Path]]:
+    """The settings, the data, the test set, and the folders where plug-ins may be."""
+    roots = [Path.cwd()]
+    if is_study_file(data):
+        roots.append(Path(data).resolve().parent)
+        given = read_study_file(Path(data)) | {k: v for k, v in given.items() if v is not None}
+        data = given["data"]
+    test, metric = given.get("test"), given.get("metric")
+    if callable(metric):
+        metric = plugins.path_of(metric)
+    named = {"data": _location(data), "test": _location(test), "metric": metric}
+    return validated(Settings, given | named), data, test, roots
+
+
+def checked_space(source: Any, roots: list[Path]) -> tuple[Space, list[str]]:
+    """The space, and the folders in which its plug-ins are looked for."""
+    if isinstance(source, str) and not _is_shipped(source):
+        roots = [*roots, Path(source).expanduser().resolve().parent]
+    import_roots = list(dict.fromkeys(map(str, roots)))
+    plugins.add_import_roots(import_roots)
+    space = load_space(source)
+    if source != "default":  # Checking loads every library, which the usual run need not wait for.
+        check_space(space)
+    return space, import_roots
+
+
+def plan_study(data: Any, y: Any, given: dict[str, Any], *, roots: Sequence[Path] = ()) -> Plan:
+    settings, data, test, own_roots = _gather(data, given)
+    if isinstance(settings.costs, str):
+        settings = settings.model_copy(update={"costs": read_costs(settings.costs, settings)})
+    space, import_roots = checked_space(settings.space, [*own_roots, *roots])
+    table, notes = read_table(data, y, test, settings)
+    backbones = {}
+    if table.image_column:
+        if settings.space == "default":
+            settings, space = settings.model_copy(update={"space": "images"}), load_space("images")
+        space = with_images(space, settings.backbone)
+        backbones = weight_digests(space, settings.weights)
+    elif settings.backbone or settings.space == "images":
+        raise InputError(
+            "The data has no images for a backbone to read. Give a folder with a folder for each "
+            "class, or name a column of paths with --image-column."
+        )
+    else:
+        space = replace(space, images=Component({}))
+    goal = build_goal(settings, settings.positive, table)
+    splitter = Splitter(table, settings, settings.seed)
+    splits = splitter.main()
+    return Plan(
+        settings=settings.model_copy(update={"target": table.target}),
+        name=settings.name or name_of_data(settings.data or "table"),
+        table=table,
+        splits=splits,
+        outer=splitter.outer(splits, settings.nested) if settings.nested else [],
+        goal=goal,
+        space=space,
+        notes=[
+            *notes,
+            *warnings_about(table),
+            *splitter.notes,
+            *_too_small_for_a_gan(space, table, splits),
+        ],
+        import_roots=import_roots,
+        backbones=backbones,
+    )
+
+
+def read_table(data: Any, y: Any, test: Any, settings: Settings) -> tuple[Table, list[str]]:
+    frame = read_rows(data, settings)
+    frame = frame if y is None else with_target(frame, y, settings.target)
+    parts = [(frame, data)]
+    if isinstance(test, tuple):
+        target = settings.target or frame.attrs.get("target")
+        parts.append((with_target(read_rows(test[0]), test[1], target), test[0]))
+    elif test is not None:
+        parts.append((read_rows(test, settings), test))
+    if column := image_column(frame, data, settings):
+        return build_image_table(parts, column, settings)
+    tested = parts[1][0] if test is not None else None
+    return build_table(frame, settings, test=tested, cost_column=settings.cost_column)
+
+
+def _too_small_for_a_gan(space: Space, table: Table, splits: Splits) -> Iterator[str]:
+    fewest = splits.training_counts(table).min(axis=0)
+    small = [
+        label
+        for label, rows in zip(table.classes, fewest, strict=True)
+        if rows < FEWEST_ROWS_FOR_A_GAN
+    ]
+    if small and "gan" in space.resamplers:
+        yield f"Too few rows for a GAN, so `gan` trials grow them with SMOTE: {listed(small)}."
+
+
+def _as_json(value: Any) -> Any:
+    """A space in Python may hold classes, ranges and NumPy's numbers."""
+    if callable(value):
+        return plugins.path_of(value)
+    return value.tolist() if hasattr(value, "tolist") else list(value)
+
+
+def _is_shipped(space: Any) -> bool:
+    return isinstance(space, str) and space in shipped_spaces()
+
+
+def _location(data: Any) -> str | None:
+    if not isinstance(data, str | os.PathLike):
+        return None
+    named = os.fspath(data).startswith(("example:", "openml:"))
+    return os.fspath(data) if named else str(Path(data).expanduser().absolute())
