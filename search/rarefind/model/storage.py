@@ -38,7 +38,7 @@ from rarefind.model.predictors import (
     Trees,
 )
 
-FORMAT = 3
+FORMAT = 4
 
 # The names and fields of these classes are the format. Changing one needs a migration.
 _KINDS: dict[str, Any] = {

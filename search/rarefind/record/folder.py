@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 from rarefind.errors import InputError
 from rarefind.files import PARTIAL_SUFFIX, read_json
 
-FORMAT = 3
+FORMAT = 4
 
 
 class StudyFolder:
