@@ -8,7 +8,6 @@ from rarefind.cli import launch
 from rarefind.config import settings
 from rarefind.errors import InputError, unknown
 
-_REPEATABLE = ("drop", "keep", "categorical", "backbone", "min_precision", "min_recall")
 _DATA = "a table, a folder of images, example:digits, openml:NAME or a study's YAML file"
 
 # Each command's purpose, and an example.
@@ -99,7 +98,7 @@ def _add_arguments(commands: dict[str, _Parser]) -> None:
                     f"--{key.replace('_', '-')}",
                     metavar=field.title,
                     help=field.description,
-                    action="append" if key in _REPEATABLE else "store",
+                    action="append" if key in group.having(settings.Trait.REPEATABLE) else "store",
                 )
     commands["predict"].add_argument(
         "data", metavar="DATA", help="a table, an image or a folder of them"

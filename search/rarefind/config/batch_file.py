@@ -10,14 +10,14 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from rarefind.config.settings import Settings, validated
+from rarefind.config.settings import Settings, Trait, validated
 from rarefind.config.study_file import name_of_data, with_paths_from
 from rarefind.config.text import read_yaml
 from rarefind.errors import InputError, listed, unknown
 
 _OWN_KEYS = ("description", "data", "variants", "seeds")
 _SET_BY_THE_BATCH = ("study", "variant", "seed")
-_FOR_THE_WHOLE_BATCH = ("workers", "address", "tracking_uri")
+_FOR_THE_WHOLE_BATCH = Settings.having(Trait.WHOLE_BATCH)
 
 
 @dataclass(frozen=True)

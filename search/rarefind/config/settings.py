@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
+from enum import Enum, auto
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
@@ -74,13 +75,39 @@ Floors = Annotated[dict[str, Share], BeforeValidator(_floors)]
 CostTable = Annotated[str | dict[str, dict[str, float]], BeforeValidator(_costs)]
 
 
-def setting(default: Any, value: str, description: str) -> Any:
-    """A setting, with the placeholder and the help of its command-line flag."""
-    return Field(default, title=value, description=description)
+class Trait(Enum):
+    """What the rest of the program needs to know about a setting."""
+
+    PATH = auto()  # In a YAML file, it is relative to that file.
+    REPEATABLE = auto()  # Its flag may be given several times.
+    NOT_IDENTITY = auto()  # Changing it does not make a study a different study.
+    WHOLE_BATCH = auto()  # The studies of a batch share one value.
+    LIMIT = auto()  # It bounds the operating point, and `decide` replaces all limits together.
+
+
+def setting(default: Any, placeholder: str, description: str, *traits: Trait) -> Any:
+    """A setting, with its flag's placeholder and help. A list or a mapping is repeatable."""
+    if isinstance(default, list | dict):
+        traits = (*traits, Trait.REPEATABLE)
+    return Field(
+        default,
+        title=placeholder,
+        description=description,
+        json_schema_extra={trait.name: True for trait in traits},
+    )
 
 
 class Group(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    @classmethod
+    def having(cls, trait: Trait) -> list[str]:
+        """The names of the settings that have this trait."""
+        return [
+            name
+            for name, field in cls.model_fields.items()
+            if isinstance(field.json_schema_extra, dict) and trait.name in field.json_schema_extra
+        ]
 
 
 class ReadSettings(Group):
@@ -103,7 +130,9 @@ class ReadSettings(Group):
 class DataSettings(ReadSettings):
     """Data"""
 
-    target: Text | None = setting(None, "COL", "the column that holds the class")
+    target: Text | None = setting(
+        None, "COL", "the column that holds the class", Trait.NOT_IDENTITY
+    )
     positive: Text | None = setting(None, "LABEL", "the class to find, of two (default: rarer)")
     drop: Names = setting([], "COL", "leave a column out; repeat for more")
     keep: Names = setting([], "COL", "use a column even though it looks like an identifier")
@@ -114,7 +143,10 @@ class DataSettings(ReadSettings):
         None, "COL", "always test on later rows than were trained on"
     )
     image_column: Text | None = setting(
-        None, "COL", "the column of image paths (default: found by its file names)"
+        None,
+        "COL",
+        "the column of image paths (default: found by its file names)",
+        Trait.NOT_IDENTITY,
     )
 
 
@@ -124,7 +156,9 @@ class SplitSettings(Group):
     holdout: Annotated[float, Field(ge=0, lt=1), BeforeValidator(_share)] = setting(
         0.2, "SHARE", "rows kept from the search to score the model (default 0.2; 0 for none)"
     )
-    test: Text | None = setting(None, "FILE", "a given test set, in place of the holdout")
+    test: Text | None = setting(
+        None, "FILE", "a given test set, in place of the holdout", Trait.PATH, Trait.NOT_IDENTITY
+    )
     folds: Annotated[int, Field(ge=2, le=100)] | None = setting(
         None, "N", "cross-validation folds (default 5)"
     )
@@ -145,15 +179,26 @@ class GoalSettings(Group):
     metric: Text | None = setting(
         None, "NAME", "what to optimise (default f1, or cost with costs), or module:function"
     )
-    min_precision: Floors = setting({}, "P", "a floor for each rare class, or CLASS=P; repeatable")
-    min_recall: Floors = setting({}, "R", "a floor for each rare class, or CLASS=R; repeatable")
-    max_fpr: Share | None = setting(None, "RATE", "flag at most this share of the common class")
-    alert_budget: Share | None = setting(None, "SHARE", "flag at most this share of all rows")
+    min_precision: Floors = setting(
+        {}, "P", "a floor for each rare class, or CLASS=P; repeatable", Trait.LIMIT
+    )
+    min_recall: Floors = setting(
+        {}, "R", "a floor for each rare class, or CLASS=R; repeatable", Trait.LIMIT
+    )
+    max_fpr: Share | None = setting(
+        None, "RATE", "flag at most this share of the common class", Trait.LIMIT
+    )
+    alert_budget: Share | None = setting(
+        None, "SHARE", "flag at most this share of all rows", Trait.LIMIT
+    )
     confidence: Annotated[float, Field(ge=0.5, lt=1), BeforeValidator(_share)] = setting(
         0.9, "C", "how sure it must be that the limits hold on new data (default 0.9)"
     )
     costs: CostTable | None = setting(
-        None, "FILE", "a cost matrix: a row per true class, a column per predicted class"
+        None,
+        "FILE",
+        "a cost matrix: a row per true class, a column per predicted class",
+        Trait.PATH,
     )
     rule: Literal["tuned", "plain"] = setting(
         "tuned", "HOW", "`tuned` (default), or `plain`: the learner's own answers, as in papers"
@@ -165,14 +210,24 @@ class SearchSettings(Group):
     """Search"""
 
     space: Annotated[str | dict[str, Any], BeforeValidator(_text)] = setting(
-        "default", "NAME|FILE", "the search space (see `rarefind spaces`)"
+        "default", "NAME|FILE", "the search space (see `rarefind spaces`)", Trait.PATH
     )
     backbone: Names = setting([], "NAME", "a timm model for images; repeat to search several")
     seed: Annotated[int, Field(ge=0, lt=2**32)] = setting(0, "N", "the random seed (default 0)")
     pruning: bool = setting(True, "yes|no", "stop weak trials between folds (default yes)")
-    name: Text | None = setting(None, "NAME", "what to call the data (default: its file's name)")
-    variant: Text | None = setting(None, "NAME", "what `compare` calls this way of searching")
-    study: Text | None = setting(None, "DIR", f"the study folder (default: under {RUNS_FOLDER}/)")
+    name: Text | None = setting(
+        None, "NAME", "what to call the data (default: its file's name)", Trait.NOT_IDENTITY
+    )
+    variant: Text | None = setting(
+        None, "NAME", "what `compare` calls this way of searching", Trait.NOT_IDENTITY
+    )
+    study: Text | None = setting(
+        None,
+        "DIR",
+        f"the study folder (default: under {RUNS_FOLDER}/)",
+        Trait.PATH,
+        Trait.NOT_IDENTITY,
+    )
 
 
 class CallSettings(Group):
@@ -187,20 +242,30 @@ class CallSettings(Group):
         6, "N", "the most trials in the model (default 6; false for the single best)"
     )
     workers: Annotated[int, Field(ge=0)] | None = setting(
-        None, "N", "Ray workers (default: one per core; 0 runs in this process)"
+        None, "N", "Ray workers (default: one per core; 0 runs in this process)", Trait.WHOLE_BATCH
     )
-    address: Text | None = setting(None, "RAY", "an existing Ray cluster to run on")
+    address: Text | None = setting(
+        None, "RAY", "an existing Ray cluster to run on", Trait.WHOLE_BATCH
+    )
     tracking_uri: Text | None = setting(
-        None, "URI", "the MLflow store (default: beside the study; `none` for no tracking)"
+        None,
+        "URI",
+        "the MLflow store (default: beside the study; `none` for no tracking)",
+        Trait.WHOLE_BATCH,
     )
     experiment: Text | None = setting(None, "NAME", "the MLflow experiment (default: data name)")
     registered_model: Text | None = setting(
         None, "NAME", "add the model to MLflow's registry under this name"
     )
     weights: Text | None = setting(
-        None, "PATH", "image backbones' weights, as a folder or one file (default: the model hub)"
+        None,
+        "PATH",
+        "image backbones' weights, as a folder or one file (default: the model hub)",
+        Trait.PATH,
     )
-    start_from: Text | None = setting(None, "DIR", "try another study's best trials first")
+    start_from: Text | None = setting(
+        None, "DIR", "try another study's best trials first", Trait.PATH
+    )
 
     @model_validator(mode="after")
     def _registry_takes_the_name(self) -> Self:
@@ -216,7 +281,7 @@ class CallSettings(Group):
 
 
 class Settings(CallSettings, SearchSettings, GoalSettings, SplitSettings, DataSettings):
-    data: Text | None = None
+    data: Text | None = setting(None, "DATA", "the table or images", Trait.PATH, Trait.NOT_IDENTITY)
 
     @model_validator(mode="after")
     def _time_has_one_order(self) -> Self:

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from rarefind.config.settings import Settings, Trait
 from rarefind.config.space import shipped_spaces
 from rarefind.config.text import read_yaml
 from rarefind.errors import InputError
 
-_PATHS = {"data", "test", "costs", "space", "study", "weights", "start_from"}
 _SQLITE = "sqlite:///"
 
 
@@ -23,7 +23,7 @@ def read_study_file(path: Path) -> dict[str, Any]:
 def with_paths_from(folder: Path, settings: Mapping[str, Any]) -> dict[str, Any]:
     """Paths in a file are relative to that file."""
     values = {re.sub("[- ]", "_", str(key).lower()): value for key, value in settings.items()}
-    for key in values.keys() & _PATHS:
+    for key in values.keys() & set(Settings.having(Trait.PATH)):
         values[key] = _beside(folder, key, values[key])
     if (uri := str(values.get("tracking_uri"))).startswith(_SQLITE):
         values["tracking_uri"] = _SQLITE + _beside(folder, "store", uri.removeprefix(_SQLITE))

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from rarefind.config import plugins
+from rarefind.config.identity import differences
 from rarefind.config.settings import CallSettings, Settings, validated
 from rarefind.config.space import shipped_spaces
 from rarefind.data.splits import Splits
@@ -76,7 +77,7 @@ def _space_name(plan: Plan) -> str:
 
 def require_same_study(folder: StudyFolder, plan: Plan) -> None:
     manifest, wanted = folder.manifest(), plan.identity()
-    _require_same_data(folder, plan.table, _differences("", manifest["identity"], wanted))
+    _require_same_data(folder, plan.table, differences(manifest["identity"], wanted))
     if plan.table.image_paths is not None:  # The same images may be in another place by now.
         for each in folder.with_outer():
             table, splits = load_table(each)
@@ -151,21 +152,6 @@ def _require_same_data(folder: StudyFolder, table: Table, settings_changes: Iter
             f"The study in {folder.path} cannot resume: {'; '.join(changes[:4])}{more}. "
             "Undo the change, or give --study a new folder."
         )
-
-
-def _differences(name: str, before: Any, after: Any) -> Iterator[str]:
-    if name.startswith("space.") and isinstance(before or after, dict):
-        before, after = before or {}, after or {}
-    if isinstance(before, dict) and isinstance(after, dict) and not name.startswith("min_"):
-        for key in before | after:
-            yield from _differences(f"{name}.{key}".lstrip("."), before.get(key), after.get(key))
-    elif before != after:
-        yield f"`{name}` was {_shown(before)} and is now {_shown(after)}"
-
-
-def _shown(value: Any) -> str:
-    value = value[""] if isinstance(value, dict) and set(value) == {""} else value
-    return "not set" if value in (None, [], {}) else f"{value!r:.60}"
 
 
 def _source_files(settings: Settings) -> list[str]:

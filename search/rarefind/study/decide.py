@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from rarefind.config.settings import GoalSettings, validated
+from rarefind.config.settings import GoalSettings, Trait, validated
 from rarefind.data.costs import read_costs
 from rarefind.errors import InputError
 from rarefind.files import write_json
@@ -15,7 +15,7 @@ from rarefind.study.operating_point import conclude
 from rarefind.tracking.location import chosen_uri
 from rarefind.tracking.tracker import Tracker
 
-_LIMITS = {"min_precision", "min_recall", "max_fpr", "alert_budget"}
+_LIMITS = set(GoalSettings.having(Trait.LIMIT))
 
 
 def decide(folder: StudyFolder, given: dict[str, Any], restore: int | None) -> None:

@@ -1,9 +1,6 @@
 """Read and check everything that a new study needs, before any work starts."""
 
-import hashlib
-import json
 import os
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,15 +9,9 @@ from typing import Any
 import pandas as pd
 
 from rarefind.config import plugins
-from rarefind.config.settings import (
-    RUNS_FOLDER,
-    CallSettings,
-    ReadSettings,
-    Settings,
-    is_study_file,
-    validated,
-)
-from rarefind.config.space import Component, Space, load_space, own_layers, shipped_spaces
+from rarefind.config.identity import default_folder, identity_of
+from rarefind.config.settings import CallSettings, Settings, is_study_file, validated
+from rarefind.config.space import Component, Space, load_space, shipped_spaces
 from rarefind.config.study_file import name_of_data, read_study_file
 from rarefind.data.checks import warnings_about
 from rarefind.data.costs import read_costs
@@ -35,11 +26,6 @@ from rarefind.features.images.search_space import weight_digests, with_images
 from rarefind.methods.catalog import FEWEST_ROWS_FOR_A_GAN
 from rarefind.record.folder import StudyFolder
 from rarefind.study.space_check import check_space
-
-# Where things are, and how much to spend: neither makes a study a different study.
-_NOT_IDENTITY = {*CallSettings.model_fields, "data", "test", "study", "target", "name", "variant"}
-# Nor does how a file is read: the rows that come of it are compared instead.
-_NOT_IDENTITY |= {"image_column", *ReadSettings.model_fields}
 
 
 @dataclass(frozen=True)
@@ -62,21 +48,12 @@ class Plan:
 
     def identity(self) -> dict[str, Any]:
         """The settings that a resumed study must share with the stored one."""
-        identity = self.settings.model_dump(exclude=_NOT_IDENTITY)
-        if not _is_shipped(source := self.settings.space):
-            identity["space"] = own_layers(source) or load_space(source).written()
-        if self.backbones:
-            identity["weights"] = self.backbones
-        if not identity["backbone"]:
-            del identity["backbone"]
-        return json.loads(json.dumps(identity | {"metric": self.goal.metric}, default=_as_json))
+        return identity_of(self.settings, self.goal.metric, self.backbones)
 
     def folder(self) -> StudyFolder:
         if self.settings.study:
             return StudyFolder(self.settings.study)
-        content = json.dumps([self.identity(), self.table.fingerprints()], sort_keys=True)
-        digest = hashlib.sha256(content.encode()).hexdigest()[:6]
-        return StudyFolder(Path(RUNS_FOLDER) / re.sub(r"[^\w+-]", "_", f"{self.name}-{digest}"))
+        return StudyFolder(default_folder(self.name, self.identity(), self.table.fingerprints()))
 
 
 def inspect_data(data: Any, y: Any, given: dict[str, Any]) -> dict[str, Any]:
@@ -197,13 +174,6 @@ def _too_small_for_a_gan(space: Space, table: Table, splits: Splits) -> Iterator
     ]
     if small and "gan" in space.resamplers:
         yield f"Too few rows for a GAN, so `gan` trials grow them with SMOTE: {listed(small)}."
-
-
-def _as_json(value: Any) -> Any:
-    """A space in Python may hold classes, ranges and NumPy's numbers."""
-    if callable(value):
-        return plugins.path_of(value)
-    return value.tolist() if hasattr(value, "tolist") else list(value)
 
 
 def _is_shipped(space: Any) -> bool:
