@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from rarefind.decision.goal_settings import truth_of
 from rarefind.decision.truth import Truth
 from rarefind.evaluation.cache import StageCache
 from rarefind.methods.toolkit import Toolkit
+from rarefind.tasks import Attempt, Task
 
 CACHE_BYTES = 400 * 2**20
 
@@ -44,20 +45,6 @@ class Problem:
         """
         space = self.toolkit.space
         return self.goal.tuned and not space.grid and name not in space.prepare.parameters
-
-
-class Task(Protocol):
-    def run(self, workspace: "Workspace") -> tuple[Any, Any]:
-        """The result, and a bulky by-product that the driver may fetch later."""
-
-
-@dataclass(frozen=True)
-class Attempt:
-    seconds: float
-    value: Any = None
-    error: str | None = None
-    traceback: str | None = None
-    stages: dict[str, float] | None = None
 
 
 class Machine:

@@ -6,21 +6,13 @@ import time
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from types import FrameType
-from typing import Any, Literal, Protocol
+from typing import Any, Protocol
 
 from rarefind import allocation
-from rarefind.evaluation.workspace import Attempt, Machine, Problem, Task, Workspace
+from rarefind.evaluation.workspace import Machine, Problem, Workspace
 from rarefind.execution.resources import threads_for
-
-
-@dataclass(frozen=True)
-class Outcome:
-    task: Any
-    attempt: Attempt
-    handle: Any = None  # For `Executor.fetch`.
-    mishap: Literal["timeout", "lost", "evicted"] | None = None  # The last: with its whole node.
+from rarefind.tasks import Attempt, Outcome, Task
 
 
 class Executor(Protocol):

@@ -1,0 +1,121 @@
+"""The JSON documents of a study folder. A key that is not required is absent in older formats."""
+
+from typing import Any, Literal, NotRequired, TypedDict
+
+from rarefind.config.configuration import Params
+
+
+class Budget(TypedDict, total=False):
+    """The `CallSettings` of the last call. Empty before the first."""
+
+    trials: int | None
+    time: float | None
+    trial_time: float
+    ensemble: int
+    workers: int | None
+    tracking_uri: str | None
+    experiment: str | None
+    registered_model: str | None
+    weights: str | None
+
+
+class Overview(TypedDict):
+    rows: int
+    features: int
+    classes: dict[str, int]
+    images: NotRequired[int]
+
+
+class Manifest(TypedDict):
+    """`study.json`: what the study is."""
+
+    format: int
+    id: str
+    name: str
+    metric: str
+    sign: int  # 1 where more of the metric is better, and -1 for a loss.
+    settings: Params
+    identity: Params  # The settings that a resumed study must share with this one.
+    budget: Budget
+    space: Params
+    space_name: str
+    is_outer: NotRequired[bool]  # Whether it is an outer fold of another study.
+    backbones: NotRequired[dict[str, str]]  # The digest of each pretrained network's weights.
+    starts: NotRequired[list[Params]]  # Another study's best trials.
+    import_roots: list[str]
+    plugin_files: list[str]
+    data: Overview
+    folds: int
+    fingerprint: str
+    fingerprints: dict[str, str]
+    files: dict[str, str]  # The digest of each source file.
+    warnings: list[str]
+    table: dict[str, Any]  # The fields of `Table` and `Splits` that are not arrays.
+
+
+class Interval(TypedDict):
+    value: float
+    low: float
+    high: float
+
+
+class MemberEntry(TypedDict):
+    trial: int
+    weight: float
+    title: str
+
+
+class ModelEntry(TypedDict):
+    members: list[MemberEntry]
+    metric: str
+    cv: float
+    positive: str | None
+    threshold: float | None
+    rule: dict[str, Any]
+    judged_on: Literal["holdout", "folds"]
+    judged_rows: int
+    revision: NotRequired[str]  # Set when the model is saved.
+
+
+class Interface(TypedDict):
+    """What a served model takes and gives."""
+
+    inputs: list[str]
+    outputs: list[str]
+    classes: list[Any]
+    image_column: NotRequired[str | None]
+    requirements: NotRequired[list[str]]
+
+
+class Judgement(TypedDict):
+    """The part of the result that depends on the operating point."""
+
+    model: ModelEntry
+    interface: Interface
+    holdout: dict[str, Interval] | None
+    classes: dict[str, dict[str, Any]]
+    confusion: list[list[int]]
+    limits: list[dict[str, Any]]
+
+
+class Spread(TypedDict):
+    mean: float
+    std: float
+    folds: list[float]
+
+
+class Findings(TypedDict):
+    """The part of the result that holds at any operating point."""
+
+    trials: int
+    budget: Budget
+    verdict: dict[str, Any] | None
+    estimate: Interval | None  # Where there is no holdout.
+    nested: dict[str, Spread] | None
+    importance: dict[str, float]
+    images: NotRequired[dict[str, Any] | None]
+    notes: list[str]
+
+
+class StudyResult(Findings, Judgement):
+    """`result.json`: what the study found."""
