@@ -94,6 +94,11 @@ def _add_arguments(commands: dict[str, _Parser]) -> None:
         for group in groups:
             flags = commands[name].add_argument_group(group.__doc__)
             for key, field in group.model_fields.items():
+                if not field.title:  # A switch, which takes no value.
+                    flags.add_argument(
+                        f"--{key}", action="store_const", const=True, help=field.description
+                    )
+                    continue
                 flags.add_argument(
                     f"--{key.replace('_', '-')}",
                     metavar=field.title,

@@ -244,6 +244,10 @@ class CallSettings(Group):
     workers: Annotated[int, Field(ge=0)] | None = setting(
         None, "N", "Ray workers (default: one per core; 0 runs in this process)", Trait.WHOLE_BATCH
     )
+    device: Literal["auto", "cpu"] = setting(
+        "auto", "auto|cpu", "`auto` uses GPUs where they help; `cpu` uses none", Trait.WHOLE_BATCH
+    )
+    verbose: bool = setting(False, "", "show the study's log as it is written", Trait.WHOLE_BATCH)
     address: Text | None = setting(
         None, "RAY", "an existing Ray cluster to run on", Trait.WHOLE_BATCH
     )

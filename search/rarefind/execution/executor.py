@@ -9,10 +9,23 @@ from contextlib import contextmanager
 from types import FrameType
 from typing import Any, Protocol
 
-from rarefind import allocation
+from rarefind import allocation, logs
 from rarefind.evaluation.workspace import Machine, Problem, Workspace
 from rarefind.execution.resources import threads_for
 from rarefind.tasks import Attempt, Outcome, Task
+
+
+def logged(outcome: Outcome, printed: str = "") -> Outcome:
+    """Put in the study's log what a task printed, and how it failed if it did."""
+    task, attempt = outcome.task, outcome.attempt
+    numbers = ", ".join(f"{k} {v}" for k, v in vars(task).items() if isinstance(v, int))
+    name = f"{type(task).__name__}({numbers})"
+    if printed:
+        logs.logger.info("The worker printed, in %s:\n%s", name, printed)
+    if outcome.mishap or attempt.error:
+        reason = attempt.error or f"It was stopped after {attempt.seconds:.1f} s."
+        logs.logger.warning("%s failed. %s\n%s", name, reason, attempt.traceback or "")
+    return outcome
 
 
 class Executor(Protocol):
@@ -77,10 +90,12 @@ class InProcess:
         (task, seconds), self._waiting = self._waiting, None
         started = time.monotonic()
         try:
-            with _alarm(seconds):
-                return [Outcome(task, *self._workspace.attempt(task))]
+            with logs.as_a_worker(), _alarm(seconds):
+                outcome = Outcome(task, *self._workspace.attempt(task))
         except _OutOfTime:
-            return [Outcome(task, Attempt(time.monotonic() - started), mishap="timeout")]
+            attempt = Attempt(time.monotonic() - started, traceback=traceback.format_exc())
+            outcome = Outcome(task, attempt, mishap="timeout")
+        return [logged(outcome)]
 
     def fetch(self, handles: list[Any]) -> list[Any] | None:
         return handles

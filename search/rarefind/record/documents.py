@@ -13,6 +13,7 @@ class Budget(TypedDict, total=False):
     trial_time: float
     ensemble: int
     workers: int | None
+    device: str
     tracking_uri: str | None
     experiment: str | None
     registered_model: str | None

@@ -21,6 +21,7 @@ class StudyFolder:
         self.table_file = root / "table.npz"
         self.features_folder = root / "features"
         self.journal_file = root / "journal.log"
+        self.log_file = root / "rarefind.log"
         self.pending_file = root / "pending.json"
         self.decisions_file = root / "decisions.json"
         self.model_file = root / "model.npz"

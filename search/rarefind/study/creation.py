@@ -112,7 +112,9 @@ def call_settings(folder: StudyFolder, given: CallSettings) -> CallSettings:
 
 def remember(folder: StudyFolder, call: CallSettings) -> None:
     """The cluster is left out: it is joined only when it is asked for."""
-    budget = call.model_dump(exclude={"address", "start_from", *["workers"] * bool(call.address)})
+    budget = call.model_dump(exclude={"address", "start_from", "verbose"})
+    if call.address:
+        del budget["workers"]
     budget["tracking_uri"] = call.tracking_uri and without_password(call.tracking_uri)
     budget["weights"] = call.weights and str(Path(call.weights).expanduser().absolute())
     starts = {"starts": best_settings(StudyFolder(call.start_from))} if call.start_from else {}

@@ -12,6 +12,7 @@ from typing import Self
 import optuna
 from optuna.exceptions import ExperimentalWarning
 
+from rarefind import logs
 from rarefind.arrays import Array
 from rarefind.config.settings import CallSettings
 from rarefind.execution.executor import Executor
@@ -66,6 +67,8 @@ class Driver(ExitStack):
         self._uri, self._alone = chosen_uri(resources.tracking_uri), alone
         self.tracker = Tracker(self._uri, store_folder, owns_folder=not alone, early=early)
         self.workers = Workers(resources, alone=alone)
+        if resources.verbose:
+            self.enter_context(logs.shown())
 
     def __enter__(self) -> Self:
         self.callback(optuna.logging.set_verbosity, optuna.logging.get_verbosity())
@@ -93,7 +96,7 @@ class Driver(ExitStack):
                 creation.create(folder, plan)
             for each in folder.with_outer():
                 creation.remember(each, call)
-            with self.tracker.following(folder):
+            with logs.kept_in(folder.log_file), self.tracker.following(folder):
                 yield call
 
     def work(

@@ -9,6 +9,7 @@ import signal
 import sys
 import threading
 import time
+import traceback
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -43,6 +44,7 @@ class _Followed:
                 self._update(is_last=False)
                 self._next = time.monotonic() + _PAUSE
             except Exception:  # The server may come back; reconcile afresh when it does.
+                traceback.print_exc()
                 self._projections, self._next = [], time.monotonic() + _PAUSE_AFTER_A_FAILURE
 
     def finish(self) -> dict[str, str]:
@@ -114,6 +116,7 @@ def _answer(message: dict[str, str], followed: dict[str, _Followed]) -> dict[str
 
         return log_comparison(_store(message["uri"]), Path(message["path"]))
     except Exception as error:
+        traceback.print_exc()
         return {"error": f"{type(error).__name__}: {error!s:.300}"}
 
 

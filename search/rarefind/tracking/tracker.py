@@ -16,6 +16,7 @@ from typing import Any
 from rarefind import offline
 from rarefind.errors import InputError
 from rarefind.files import read_json, write_json
+from rarefind.logs import logger
 from rarefind.record.folder import StudyFolder
 from rarefind.tracking.location import OFF, embedded_store, store_in, without_password
 from rarefind.tracking.sharing import network_file_system
@@ -37,10 +38,11 @@ def _new_follower() -> Any:
         [sys.executable, "-P", "-m", "rarefind.tracking.follower"],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
         env={**_QUICK_TO_FAIL, **os.environ, **offline.NO_TELEMETRY},
         start_new_session=True,
         text=True,
+        errors="replace",
     )
 
 
@@ -66,6 +68,7 @@ class HeadStart(AbstractContextManager["HeadStart"]):
         if follower := self.take():
             _end(follower)
             follower.stdout.close()
+            follower.stderr.close()
 
     def __exit__(self, *_: object) -> None:
         self.close()
@@ -115,6 +118,7 @@ class Tracker(AbstractContextManager["Tracker"]):
             raise
         finally:
             if "error" in (answer := self._ask("finish", folder.path, uri, patience, longest)):
+                logger.warning("MLflow was not brought up to date: %s", answer["error"])
                 known = read_json(folder.mlflow_file, {})
                 same_store = known.get("tracking_uri") == answer["tracking_uri"]
                 with suppress(OSError):
@@ -189,5 +193,11 @@ class Tracker(AbstractContextManager["Tracker"]):
             while self._answers:
                 self._answers.popitem()[1].set_result(_ENDED)
 
+        def log_its_errors() -> None:
+            with follower.stderr:
+                for line in follower.stderr:
+                    logger.info("MLflow follower: %s", without_password(line.rstrip()))
+
         threading.Thread(target=listen, daemon=True).start()
+        threading.Thread(target=log_its_errors, daemon=True).start()
         return follower

@@ -1,10 +1,11 @@
 """The Ray actor. It holds the data of the last few studies and runs one task at a time."""
 
+import faulthandler
 import os
 import socket
 import sys
-import tempfile
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import ray
@@ -12,6 +13,7 @@ import ray
 from rarefind import allocation
 from rarefind.config import plugins
 from rarefind.evaluation.workspace import Attempt, Machine, Task, Workspace
+from rarefind.execution.ray import output
 from rarefind.execution.ray.code_shipping import versions
 
 _STUDIES_KEPT = 3
@@ -36,10 +38,17 @@ class Stored:
         return ray.get(self.reference)
 
 
+@dataclass(frozen=True)
+class Answer:
+    attempt: Attempt
+    printed: str
+
+
 class Worker:
     def start(self, setup: dict[str, Any]) -> dict[str, Any]:
         """Plain values both ways, so that another version can still say which it is."""
         allocation.collect_garbage_rarely()
+        self._output = output.capture()
         os.environ.update(setup["variables"])
         plugins.add_import_roots(setup["import_roots"])
         self._machine = Machine(
@@ -49,6 +58,7 @@ class Worker:
         node = ray.get_runtime_context().get_node_id()
         return {
             "node": node,
+            "output": self._output,
             "host": socket.gethostname(),
             "versions": setup["remote"] and versions(),
         }
@@ -56,7 +66,14 @@ class Worker:
     def ping(self) -> None:
         pass
 
-    def run(self, shared: SharedProblem, task: Task) -> tuple[Attempt, Any]:
+    def run(self, shared: SharedProblem, task: Task, seconds: float) -> tuple[Answer, object]:
+        """The stack of a task that hangs is printed shortly before the driver stops it."""
+        faulthandler.dump_traceback_later(min(max(0.95 * seconds, 0.1), 1e8), file=2)
+        attempt, by_product = self._workspace(shared).attempt(task)
+        faulthandler.cancel_dump_traceback_later()
+        return Answer(attempt, output.take(self._output)), by_product
+
+    def _workspace(self, shared: SharedProblem) -> Workspace:
         key = shared.reference.hex()
         if not (workspace := self._workspaces.pop(key, None)):
             if shared.code:
@@ -64,13 +81,10 @@ class Worker:
             plugins.add_import_roots(shared.import_roots)
             workspace = Workspace(ray.get(shared.reference), self._machine)
         self._workspaces = dict([*self._workspaces.items(), (key, workspace)][-_STUDIES_KEPT:])
-        return workspace.attempt(task)
+        return workspace
 
 
 def _import_from(archive: bytes) -> None:
-    from ray._private import worker
-
-    folder = worker._global_node.get_session_dir_path()
-    with tempfile.NamedTemporaryFile(suffix=".zip", dir=folder, delete=False) as file:
-        file.write(archive)
-    sys.path.insert(0, file.name)  # Ahead of any stale copy on the node.
+    file = output.new_file(".zip")
+    Path(file).write_bytes(archive)
+    sys.path.insert(0, file)  # Ahead of any stale copy on the node.

@@ -10,7 +10,7 @@ from typing import Any, Self
 import ray
 from ray.exceptions import RayError
 
-from rarefind.evaluation.workspace import Attempt, Problem, Task
+from rarefind.evaluation.workspace import Problem, Task
 from rarefind.execution.executor import Outcome
 from rarefind.execution.ray.actor import SharedProblem, Stored
 from rarefind.execution.ray.code_shipping import own_code
@@ -74,7 +74,7 @@ class Lease(AbstractContextManager["Lease"]):
         with self._pool.lock:
             slot = next(self._idle(self, on_gpu))
             slot.awaited, slot.handle = slot.actor.run.options(num_returns=2).remote(
-                self._problem, task
+                self._problem, task, seconds
             )
             slot.task, slot.started = task, time.monotonic()
             slot.deadline = slot.started + seconds
@@ -109,10 +109,7 @@ class Lease(AbstractContextManager["Lease"]):
             now = time.monotonic()
             for slot in (s for s in pool.slots if s.owner is self and now >= s.deadline):
                 if not ray.wait([slot.awaited], timeout=0)[0]:
-                    outcomes.append(
-                        Outcome(slot.task, Attempt(now - slot.started), mishap="timeout")
-                    )
-                    slot.clear(kill=True)
+                    outcomes.append(pool.time_out(slot))
             self.is_hungry |= bool(outcomes)
         return outcomes
 

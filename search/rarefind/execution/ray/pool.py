@@ -11,9 +11,11 @@ from ray.exceptions import RayError, RayTaskError
 
 from rarefind.errors import InputError, SearchError
 from rarefind.evaluation.workspace import Attempt, Task
-from rarefind.execution.executor import Outcome
+from rarefind.execution.executor import Outcome, logged
+from rarefind.execution.ray import output
 from rarefind.execution.ray.actor import Worker
 from rarefind.execution.ray.code_shipping import require_same_versions
+from rarefind.logs import logger
 
 _WORKERS_PER_GPU = 4
 _PATIENCE = 600.0  # Seconds to wait for a cluster to give any worker at all.
@@ -28,6 +30,7 @@ class Slot:
     gpus: float
     actor: Any = None
     node: str | None = None  # Known once it has started.
+    output: str = ""  # The file on that node that it prints to.
     awaited: Any = None  # The answer to `start`, `ping` or `run`.
     owner: object = None
     task: Task | None = None
@@ -92,10 +95,16 @@ class RayPool:
         slot.clear(kill=False)
         self._failed_starts, self._last_ready = 0, time.monotonic()
         if slot.node is None:
-            slot.node = answer["node"]
+            slot.node, slot.output = answer["node"], answer["output"]
             if self.setup["remote"]:
                 require_same_versions(answer["host"], answer["versions"])
-        return Outcome(task, answer, handle) if task else None
+        return logged(Outcome(task, answer.attempt, handle), answer.printed) if task else None
+
+    def time_out(self, slot: Slot) -> Outcome:
+        outcome = Outcome(slot.task, Attempt(time.monotonic() - slot.started), mishap="timeout")
+        printed = output.last_words(slot.node, slot.output) if slot.node else ""
+        slot.clear(kill=True)
+        return logged(outcome, printed)
 
     def close(self) -> None:
         for request in self._demand:
@@ -115,8 +124,13 @@ class RayPool:
                 other.awaited, other.owner = other.actor.ping.remote(), None  # It may be gone too.
             died = f"The worker died, from a crash or lack of memory: {reason}"
             attempt = Attempt(seconds, error=died, traceback=str(error))
-            mishap: Any = "lost" if node in _living_nodes() else "evicted"
-            return Outcome(task, attempt, mishap=mishap) if task else None
+            if not task:
+                return None
+            if node not in _living_nodes():
+                return logged(Outcome(task, attempt, mishap="evicted"))
+            printed = output.last_words(node, slot.output)
+            return logged(Outcome(task, attempt, mishap="lost"), printed)
+        logger.error("A worker could not start or load the study:\n%s", error)
         self._failed_starts += 1
         if task or self._failed_starts >= _FAILED_STARTS_PER_WORKER * len(self.slots):
             raise SearchError(f"The Ray workers cannot load the study: {reason}") from None
