@@ -25,8 +25,8 @@ from helpers import (
     wait_until,
     write_space,
 )
+from rarefind.cli.commands import COMMANDS
 from rarefind.cli.main import main
-from rarefind.cli.parser import COMMANDS
 
 RUN = (
     "run",
@@ -197,6 +197,8 @@ def test_json_is_alone_on_standard_output_and_a_plug_in_is_found_beside_the_spac
         ("run data.csv --target lable", "Did you mean 'label'"),
         ("run data.csv --target label --trails 3", "Did you mean '--trials'"),
         ("run data.csv --target label --trials many", "`trials` cannot be 'many'"),
+        ("--verison", "Did you mean '--version'"),
+        ("status here there", "Unexpected argument 'there'"),
         ("rnu data.csv", "Did you mean 'run'"),
         ("status nowhere", "There is no study"),
         ("resume nowhere", "There is no study"),

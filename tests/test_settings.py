@@ -1,15 +1,30 @@
+import inspect
+import pydoc
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
+import rarefind
 from rarefind import InputError
-from rarefind.config.settings import Settings, validated
+from rarefind.config import keywords
+from rarefind.config.identity import identity_of
+from rarefind.config.settings import (
+    CallSettings,
+    GoalSettings,
+    ReadSettings,
+    Settings,
+    Trait,
+    setting,
+    validated,
+)
 from rarefind.config.space import load_space, shipped_spaces
 from rarefind.strategy import configurations
 from rarefind.strategy.clipping import narrowed
 from rarefind.study.plan import plan_study
 from rarefind.study.space_check import check_space
+from rarefind_launchers import options as job_options
 
 
 @pytest.mark.parametrize(
@@ -121,3 +136,111 @@ def test_a_study_file_is_read_as_people_type_it(frame):
     assert plan.table.classes[plan.goal.positive] == "no"
     assert plan.goal.limits[0].level == 0.8
     assert plan.space.learners["svm"].parameters["C"].low == 0.001
+
+
+@pytest.mark.parametrize(
+    ("given", "members"), [("Yes", 6), (True, 6), ("off", 1), (False, 1), (1, 1), ("1", 1), (3, 3)]
+)
+def test_an_ensemble_is_a_number_or_yes_or_no(given, members):
+    assert validated(Settings, {"ensemble": given}).ensemble == members
+
+
+@pytest.mark.parametrize(
+    ("typed", "groups"),
+    [
+        (keywords.Keywords, [Settings]),
+        (keywords.CallKeywords, [CallSettings]),
+        (keywords.GoalKeywords, [GoalSettings]),
+        (keywords.ReadKeywords, [ReadSettings]),
+        (job_options.JobKeywords, job_options.GROUPS),
+    ],
+)
+def test_every_setting_has_a_typed_keyword(typed, groups):
+    settings = {name for group in groups for name in group.model_fields}
+    assert {"data", *typed.__annotations__} == {"data", *settings}  # `data` is often positional.
+
+
+def test_help_shows_the_settings():
+    assert "trials: int | None = None" in pydoc.plain(pydoc.render_doc(rarefind.search))
+    assert "max_fpr: flag at most this share of the common class" in rarefind.decide.__doc__
+    assert "target" not in inspect.signature(rarefind.resume).parameters
+
+
+# As 0.3.0 stored them and named their folders.
+STORED_IDENTITY = {
+    **dict.fromkeys(["positive", "weight", "group", "time_column", "folds", "repeats", "nested"]),
+    **dict.fromkeys(["max_fpr", "alert_budget", "costs", "cost_column"]),
+    **{"drop": [], "keep": [], "categorical": [], "min_precision": {}, "min_recall": {}},
+    **{"holdout": 0.2, "duplicates": "together", "metric": "f1", "confidence": 0.9},
+    **{"rule": "tuned", "space": "default", "seed": 0, "pruning": True},
+}
+COSTS = {"0": {"0": 0, "1": 1}, "1": {"0": 9, "1": 0}}
+
+
+@pytest.mark.parametrize(
+    ("settings", "changes", "folder"),
+    [
+        ({}, {}, "table-f6d04f"),
+        ({"trials": 3, "workers": 0, "header": True, "variant": "v"}, {}, "table-f6d04f"),
+        (
+            {
+                "seed": 3,
+                "drop": "z",
+                "min_recall": 0.8,
+                "holdout": "30%",
+                "group": "site",
+                "pruning": "no",
+            },
+            {
+                "seed": 3,
+                "drop": ["z"],
+                "min_recall": {"": 0.8},
+                "holdout": 0.3,
+                "group": "site",
+                "pruning": False,
+            },
+            "table-09791a",
+        ),
+        (
+            {"costs": COSTS, "folds": 3},
+            {"costs": COSTS, "folds": 3, "metric": "cost"},
+            "table-c44ac8",
+        ),
+        ({"alert_budget": "10%"}, {"alert_budget": 0.1}, "table-fbe410"),
+        (
+            {"space": {"learners": ["knn"]}},
+            {
+                "space": {
+                    "grid": False,
+                    "prepare": {},
+                    "resamplers": {"none": {}},
+                    "learners": {"knn": {}},
+                    "portfolio": [],
+                }
+            },
+            "table-cfdd85",
+        ),
+    ],
+)
+def test_identities_and_folder_names_are_those_of_earlier_releases(settings, changes, folder):
+    row = np.arange(200)
+    table = pd.DataFrame(
+        {
+            "x": row * 7 % 31,
+            "z": row * 11 % 17 / 4,
+            "site": row % 20,
+            "y": (row % 5 == 0).astype(int),
+        }
+    )
+    plan = plan_study(table, None, settings | {"target": "y"})
+    assert plan.identity() == STORED_IDENTITY | changes
+    assert plan.folder().path.name == folder
+
+
+def test_a_new_setting_joins_the_identity_only_when_it_is_used():
+    class Later(Settings):
+        patience: int = setting(5, "N", "a setting of a later release")
+        colour: str = setting("red", "NAME", "another", Trait.NOT_IDENTITY)
+
+    assert identity_of(Later(patience=5, colour="blue"), "f1", {}) == STORED_IDENTITY
+    assert identity_of(Later(patience=6), "f1", {}) == STORED_IDENTITY | {"patience": 6}

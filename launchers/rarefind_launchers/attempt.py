@@ -2,14 +2,11 @@
 
 import argparse
 import os
-import signal
 import socket
 import sys
 from collections.abc import Iterable
 
-from rarefind import allocation, offline
-from rarefind.cli.main import main as rarefind
-from rarefind.cli.parser import parse
+from rarefind import offline
 from rarefind.config.settings import CallSettings, validated
 from rarefind.errors import InputError
 from rarefind.record.folder import StudyFolder
@@ -19,7 +16,7 @@ RESULTS = "Results will be in "
 _SECONDS_TO_DELIVER_ONLY = 1.0
 
 
-def main() -> int:
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--since", type=float, required=True, help="when the job was written")
     parser.add_argument("--chdir", default=".", metavar="DIR")
@@ -27,26 +24,21 @@ def main() -> int:
     options = parser.parse_args()
     os.chdir(options.chdir)
     os.environ.update(offline.NO_TELEMETRY | {LAUNCHED: "1"})
-    allocation.collect_garbage_rarely()
-    signal.signal(signal.SIGTERM, _stop)
     try:
         command = _with_the_time_left(options.command, options.since)
     except InputError as error:
         print(f"rarefind: {error}", file=sys.stderr)
-        return 2
-    status = rarefind(command)
-    return 128 + signal.SIGTERM if signal.getsignal(signal.SIGTERM) == signal.SIG_IGN else status
-
-
-def _stop(*_: object) -> None:
-    """Both Slurm and the job's script may send the signal. The second must not cut saving short."""
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    raise KeyboardInterrupt
+        sys.exit(2)
+    # The command takes this process's place, and so gets the job's signals and gives its status.
+    os.execv(sys.executable, [sys.executable, "-P", "-m", "rarefind", *command])
 
 
 def _with_the_time_left(command: list[str], since: float) -> list[str]:
-    asked = parse(command)
-    folder = StudyFolder(asked.study if asked.command == "run" else asked.out)
+    flags = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    flags.add_argument("--study", "--out", dest="folder", required=True)
+    flags.add_argument("--time")
+    asked, _ = flags.parse_known_args(command)
+    folder = StudyFolder(asked.folder)
     print(f"{RESULTS}{socket.gethostname()}:{folder.path}", file=sys.stderr, flush=True)
     budget = validated(CallSettings, {"time": asked.time}).time
     if not (budget and folder.exists() and (spent := seconds_searched(folder, since))):
@@ -72,7 +64,4 @@ def _covered(spans: Iterable[tuple[float, float]]) -> float:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except KeyboardInterrupt:
-        sys.exit(128 + signal.SIGTERM)
+    main()

@@ -1,11 +1,12 @@
 """The options of `launch`: the same keys as flags and as Python keywords."""
 
 import re
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, Self, TypedDict, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from rarefind import __version__
+from rarefind.config import keywords
 from rarefind.config.settings import Group, Names, Seconds, Text, setting, validated
 from rarefind.errors import InputError
 from rarefind.tracking.location import without_password
@@ -130,6 +131,38 @@ class RayJobOptions(UploadOptions):
     address: Dashboard | None = setting(
         None, "URL", "the dashboard (default: RAY_API_SERVER_ADDRESS, or http://127.0.0.1:8265)"
     )
+
+
+class JobKeywords(TypedDict, total=False):
+    """The options of every kind of job, with the types that a caller may give."""
+
+    out: keywords.PathLike | None
+    name: str | None
+    study: keywords.PathLike | None
+    data: keywords.PathLike | None
+    trials: int | None
+    time: keywords.Duration
+    workers: int | None
+    tracking_uri: str | None
+    python: keywords.PathLike | None
+    nodes: int | None
+    cpus: int | None
+    gpus: int | None
+    memory: str | None
+    time_limit: keywords.Duration
+    include: keywords.Names
+    partition: str | None
+    account: str | None
+    qos: str | None
+    image: str | None
+    namespace: str | None
+    volume_claim: str | None
+    mount: str | None
+    secret: keywords.Names
+    pull_secret: str | None
+    gpu_nodes: int | None
+    max_nodes: int | None
+    address: str | None
 
 
 KINDS: dict[str, type[JobOptions]] = {

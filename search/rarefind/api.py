@@ -8,18 +8,26 @@ import time
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, Unpack
 
+from rarefind.config.keywords import (
+    CallKeywords,
+    FeatureKeywords,
+    GoalKeywords,
+    Keywords,
+    PathLike,
+    documented,
+)
+from rarefind.config.settings import CallSettings, GoalSettings, Settings, as_list, validated
 from rarefind.errors import InputError, SearchError
 from rarefind.record.folder import StudyFolder
+from rarefind_launchers import options as job_options
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from rarefind.arrays import Array
     from rarefind.model.model import Model
-
-PathLike: TypeAlias = str | os.PathLike[str]
 
 
 class Result:
@@ -76,19 +84,20 @@ class Result:
         return [*super().__dir__(), *self.summary]
 
 
+@documented(Settings)
 def search(
     data: Any,
     y: Any = None,
     *,
     progress: bool = True,
     started: float | None = None,
-    **settings: Any,
+    **settings: Unpack[Keywords],
 ) -> Result:
     """Run a study, or resume it if its folder exists.
 
     `data` is a path, a DataFrame or a study file; or the features, with the labels in `y`.
-    `settings` are the flags of `rarefind run`. `started` is when the `time` budget began, on
-    `time.monotonic()`.
+    `progress` shows the search as it goes. `started` is when the `time` budget began, on
+    `time.monotonic()`. The settings are the flags of `rarefind run`.
     """
     started = started or time.monotonic()
     from rarefind.tracking.tracker import HeadStart
@@ -97,19 +106,22 @@ def search(
         from rarefind.study.driver import run_study
         from rarefind.study.plan import plan_study
 
-        plan = plan_study(data, y, settings)
+        plan = plan_study(data, y, dict(settings))
         folder = plan.folder()
         run_study(folder, plan, plan.call, started=started, show_progress=progress, early=early)
     return Result(folder.path)
 
 
+@documented(CallSettings)
 def resume(
-    study: PathLike, *, progress: bool = True, started: float | None = None, **settings: Any
+    study: PathLike,
+    *,
+    progress: bool = True,
+    started: float | None = None,
+    **settings: Unpack[CallKeywords],
 ) -> Result:
     """Finish an interrupted study, or extend one with more `trials` or `time`."""
     started = started or time.monotonic()
-    from rarefind.config.settings import CallSettings, validated
-
     folder, call = StudyFolder(study), validated(CallSettings, settings)
     folder.manifest()
     from rarefind.study.driver import run_study
@@ -135,17 +147,21 @@ def load(study: PathLike) -> "Model":
     return load_model(folder.model_file)
 
 
-def inspect(data: Any, y: Any = None, **settings: Any) -> dict[str, Any]:
+@documented(Settings)
+def inspect(data: Any, y: Any = None, **settings: Unpack[Keywords]) -> dict[str, Any]:
     """What a search would read: rows, classes, column types and warnings."""
     from rarefind.study.plan import inspect_data
 
-    return inspect_data(data, y, settings)
+    return inspect_data(data, y, dict(settings))
 
 
-def features(folder: PathLike, *, progress: bool = True, **settings: Any) -> "pd.DataFrame":
+def features(
+    folder: PathLike, *, progress: bool = True, **settings: Unpack[FeatureKeywords]
+) -> "pd.DataFrame":
     """A row for each image under a folder: `path`, `class`, and its features.
 
-    `settings` are those of `TimmFeatures`.
+    The settings are those of `TimmFeatures`: `backbone`, `size`, `pooling`, `flip`, `weights`,
+    `cache` and `device`.
     """
     from rarefind.study.image_commands import feature_table
 
@@ -159,11 +175,12 @@ def fetch(*backbones: str, out: PathLike) -> dict[str, str]:
     return fetch_weights(backbones, Path(out).expanduser())
 
 
-def decide(study: PathLike, *, restore: int | None = None, **goal: Any) -> Result:
+@documented(GoalSettings)
+def decide(study: PathLike, *, restore: int | None = None, **goal: Unpack[GoalKeywords]) -> Result:
     """Change a finished study's operating point, or bring back earlier rule number `restore`."""
     from rarefind.study import decide
 
-    decide.decide(StudyFolder(study), goal, restore)
+    decide.decide(StudyFolder(study), dict(goal), restore)
     return Result(study)
 
 
@@ -200,6 +217,7 @@ def sync(study: PathLike, *, tracking_uri: str | None = None) -> Result:
     return result
 
 
+@documented(CallSettings)
 def batch(
     source: PathLike,
     *,
@@ -207,7 +225,7 @@ def batch(
     out: PathLike | None = None,
     only: Sequence[str] | None = None,
     progress: bool = True,
-    **settings: Any,
+    **settings: Unpack[CallKeywords],
 ) -> dict[str, Any]:
     """Run a batch file or a shipped batch, or resume it, and compare its studies.
 
@@ -217,8 +235,8 @@ def batch(
     from rarefind.config.batch_file import load_batch
     from rarefind.study.batch import run_batch
 
-    patterns = [only] if isinstance(only, str) else list(only or ())
-    loaded = load_batch(os.fspath(source), os.fspath(data) if data else None, patterns, settings)
+    folder = os.fspath(data) if data else None
+    loaded = load_batch(os.fspath(source), folder, as_list(only), settings)
     return run_batch(loaded, out, show_progress=progress)
 
 
@@ -236,16 +254,14 @@ def compare(
     """
     from rarefind.study.compare import compare_any
 
-    return compare_any(
-        studies, metric, [by] if isinstance(by, str) else list(by or ()), out, tracking_uri
-    )
+    return compare_any(studies, metric, as_list(by), out, tracking_uri)
 
 
-def launch(kind: str, source: PathLike, *, submit: bool = False, **options: Any) -> dict[str, Any]:
-    """Write a `slurm`, `kuberay` or `ray-job` job for a study or batch file, and submit it.
-
-    `options` are the flags of `rarefind launch`.
-    """
+@documented(*job_options.GROUPS)
+def launch(
+    kind: str, source: PathLike, *, submit: bool = False, **options: Unpack[job_options.JobKeywords]
+) -> dict[str, Any]:
+    """Write a `slurm`, `kuberay` or `ray-job` job for a study or batch file, and submit it."""
     from rarefind_launchers.launching import launch
 
     return launch(kind, source, submit=submit, **options)

@@ -1,144 +1,204 @@
-"""What each command does: call the Python interface, and print."""
+"""The table of commands: for each, its arguments, what it runs, and how its answer is printed."""
 
-import json
-import os
-import sys
-import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import Any
+from rarefind import api
+from rarefind.cli import actions, printing
+from rarefind.cli.command import Argument, Command, flags_of
+from rarefind.config.settings import GROUPS, CallSettings, DataSettings, GoalSettings, ReadSettings
+from rarefind_launchers import options as launch_options
 
-import rarefind
-from rarefind.cli import launch
-from rarefind.errors import SearchError
+_DATA = Argument(
+    "data",
+    "a table, a folder of images, example:digits, openml:NAME or a study's YAML file",
+    metavar="DATA",
+)
+_STUDY = Argument("study", "the study folder", metavar="DIR")
+_JSON = Argument("--json", "print one JSON object", action="store_true")
+_TRACKING_URI = Argument("--tracking-uri", "another MLflow store", metavar="URI")
 
+_TABLE = [
+    Command(
+        "run",
+        "search resampler, model and decision rule",
+        example="fraud.csv --target Class --time 60s",
+        arguments=[_DATA, _JSON, *flags_of(GROUPS)],
+        run=api.search,
+        show=printing.summary,
+        timed=True,
+        resumable=True,
+    ),
+    Command(
+        "resume",
+        "finish or extend a study",
+        example="DIR --trials 200",
+        arguments=[_STUDY, _JSON, *flags_of([CallSettings])],
+        run=api.resume,
+        show=printing.summary,
+        timed=True,
+        resumable=True,
+    ),
+    Command(
+        "status",
+        "show a study, running or finished",
+        example="DIR --json",
+        arguments=[_STUDY, _JSON],
+        run=api.status,
+        show=printing.status,
+    ),
+    Command(
+        "predict",
+        "apply a study's model to a table or to images",
+        example="DIR new.csv --out predictions.csv",
+        arguments=[
+            _STUDY,
+            Argument("data", "a table, an image or a folder of them", metavar="DATA"),
+            Argument("--out", "CSV or Parquet (default: print)", metavar="FILE"),
+            *flags_of([ReadSettings]),
+        ],
+        run=actions.predict,
+        show=None,
+    ),
+    Command(
+        "decide",
+        "change a study's operating point, with no refit",
+        example="DIR --min-recall 0.9",
+        arguments=[
+            _STUDY,
+            _JSON,
+            Argument("--restore", "bring back rule N", metavar="N", type=int),
+            *flags_of([GoalSettings]),
+        ],
+        run=api.decide,
+        show=printing.summary,
+    ),
+    Command(
+        "batch",
+        "run data sets by variants by seeds on one pool of workers",
+        example="paper-3 --data DIR",
+        arguments=[
+            Argument("source", "a YAML file, or paper-1 to paper-5", metavar="BATCH"),
+            _JSON,
+            Argument("--data", "where its tables are (default: beside it)", metavar="DIR"),
+            Argument("--out", "the folder for its studies", metavar="DIR"),
+            Argument("--only", "just this data set or variant", metavar="NAME", action="append"),
+            *flags_of([CallSettings]),
+        ],
+        run=api.batch,
+        show=printing.batch,
+        check=actions.require_no_failed_study,
+        resumable=True,
+    ),
+    Command(
+        "compare",
+        "rank methods over data sets",
+        example="rarefind-runs/paper-3 --metric f1",
+        arguments=[
+            Argument(
+                "studies",
+                "studies, folders of them, or a table of scores",
+                metavar="DIR",
+                nargs="+",
+            ),
+            _JSON,
+            Argument("--metric", "default: the studies' own", metavar="NAME"),
+            Argument(
+                "--by", "compare trials, such as by resampler", metavar="KEY", action="append"
+            ),
+            Argument("--out", "where to write comparison.html and .csv", metavar="DIR"),
+            _TRACKING_URI,
+        ],
+        run=lambda studies, **options: api.compare(*studies, **options),
+        show=printing.comparison,
+    ),
+    Command(
+        "inspect",
+        "show how a table is read",
+        example="fraud.csv --target Class",
+        arguments=[_DATA, _JSON, *flags_of([DataSettings])],
+        run=api.inspect,
+        show=printing.inspection,
+    ),
+    Command(
+        "features",
+        "write the features of images as Parquet",
+        example="photos --out photos.parquet",
+        arguments=[
+            Argument("folder", "images, in any folders below it", metavar="FOLDER"),
+            Argument("--out", "Parquet, or .csv", metavar="FILE", required=True),
+            Argument("--backbone", "default efficientnet_b3.ra2_in1k", metavar="NAME"),
+            Argument("--size", "default 224", metavar="PX", type=int),
+            Argument(
+                "--pooling",
+                "head (default), avg, max, mid, or the likes of head+mid",
+                metavar="HOW",
+            ),
+            Argument("--flip", "average with the mirror image", action="store_true"),
+            Argument("--weights", "a file or folder (default: the hub)", metavar="PATH"),
+            _JSON,
+        ],
+        run=actions.write_features,
+        show=printing.features,
+    ),
+    Command(
+        "fetch",
+        "download image backbones, for machines with no internet",
+        example="--out weights",
+        arguments=[
+            Argument("backbones", "default: the `images` space's", metavar="NAME", nargs="*"),
+            Argument("--out", "a folder to give to --weights", metavar="DIR", required=True),
+        ],
+        run=lambda backbones, out: api.fetch(*backbones, out=out),
+        show=lambda files: print(*files.values(), sep="\n"),
+    ),
+    Command(
+        "report",
+        "write a study's report.html again",
+        example="DIR",
+        arguments=[_STUDY],
+        run=api.write_report,
+        show=print,
+    ),
+    Command(
+        "spaces",
+        "list the shipped search spaces, or print one",
+        example="default",
+        arguments=[Argument("name", "the space to print", metavar="NAME|FILE", nargs="?")],
+        run=actions.describe_spaces,
+        show=lambda text: print(text, end=""),
+    ),
+    Command(
+        "sync",
+        "write to MLflow whatever it lacks of a study",
+        example="DIR",
+        arguments=[_STUDY, _JSON, _TRACKING_URI],
+        run=api.sync,
+        show=printing.synced,
+    ),
+    Command(
+        "launch",
+        "write a cluster job for a study or a batch",
+        example="slurm fraud.yaml --nodes 4 --submit",
+        arguments=[
+            Argument("kind", ", ".join(launch_options.KINDS), metavar="KIND"),
+            Argument("source", "a study's or a batch's YAML file", metavar="FILE"),
+            Argument("--submit", "also submit the job", action="store_true"),
+            _JSON,
+            *flags_of(launch_options.GROUPS),
+        ],
+        run=api.launch,
+        show=printing.job,
+    ),
+    Command(
+        "ui",
+        "open the MLflow UI",
+        example="DIR",
+        arguments=[
+            Argument("study", "a study, or a folder of them", metavar="DIR", nargs="?"),
+            Argument("--port", "default 5000", type=int, default=5000),
+            _TRACKING_URI,
+        ],
+        run=actions.open_ui,
+        show=None,
+    ),
+]
 
-def dispatch(command: str, options: dict[str, Any], started: float) -> None:
-    if command == "launch":
-        launch.run(options)
-        return
-    if "json" not in options:
-        _WITHOUT_JSON[command](**options)
-        return
-    as_json, studies = options.pop("json"), options.pop("studies", ())
-    if command in ("run", "resume"):
-        options["started"] = started
-    with stdout_to_stderr():
-        answer = getattr(rarefind, "search" if command == "run" else command)(*studies, **options)
-    found = answer if isinstance(answer, dict) else answer.summary
-    if as_json:
-        print(json.dumps(found))
-    else:
-        _print(command, found)
-    if failed := [study for study in found.get("studies", ()) if "error" in study]:
-        raise SearchError(
-            f"{len(failed)} of {len(found['studies'])} studies failed. "
-            f"The first, {failed[0]['name']}: {failed[0]['error']}"
-        )
-
-
-def _print(command: str, found: dict[str, Any]) -> None:
-    from rarefind.report import terminal
-
-    if command == "inspect":
-        terminal.print_inspection(found)
-    elif command == "sync":
-        print(f"MLflow is up to date. Open it with: {terminal.ui_command(found)}")
-    elif command == "compare":
-        terminal.print_comparison(found)
-    elif command == "batch":
-        if found["comparison"]:
-            terminal.print_comparison(found["comparison"])
-        print(*found["notes"], f"Studies: {terminal.short_path(found['batch'])}", sep="\n")
-    else:
-        terminal.print_summary(found, with_data_notes=command == "status")
-
-
-@contextmanager
-def stdout_to_stderr() -> Iterator[None]:
-    """A plug-in's own printing, from Python or from C, must not end up in the answer."""
-    sys.stdout.flush()
-    saved = os.dup(1)
-    os.dup2(2, 1)
-    try:
-        yield
-    finally:
-        sys.stdout.flush()
-        os.dup2(saved, 1)
-        os.close(saved)
-
-
-def _predict(study: str, data: str, out: str | None, **reading: Any) -> None:
-    from rarefind.cli.output import table_writer
-
-    is_parquet, rows = bool(out and out.lower().endswith((".parquet", ".pq"))), 0
-    with (
-        table_writer(out, data, parquet=is_parquet) as write,
-        stdout_to_stderr(),
-        warnings.catch_warnings(record=True) as caught,
-    ):
-        for frame in rarefind.load(study).predict_pieces(data, **reading):
-            write(frame)
-            rows += len(frame)
-    for warning in caught:
-        if warning.category.__module__.startswith("rarefind"):
-            print(f"Note: {warning.message}", file=sys.stderr)
-    if out:
-        print(f"Wrote {rows:,} predictions to {out}", file=sys.stderr)
-
-
-def _features(folder: str, out: str, as_json: bool, **settings: Any) -> None:
-    from rarefind.cli.output import table_writer
-
-    given = {key: value for key, value in settings.items() if value is not None}
-    with table_writer(out, folder, parquet=not out.lower().endswith(".csv")) as write:
-        write(frame := rarefind.features(folder, **given))
-    found = {"out": out, "images": len(frame), "features": frame.shape[1] - 2} | frame.attrs
-    said = (
-        "Wrote {features:,} features of {images:,} images to {out}; {extracted:,} were not cached."
-    )
-    print(json.dumps(found) if as_json else said.format(**found))
-
-
-def _fetch(backbones: list[str], out: str) -> None:
-    print(*rarefind.fetch(*backbones, out=out).values(), sep="\n")
-
-
-def _report(study: str) -> None:
-    print(rarefind.write_report(study))
-
-
-def _spaces(name: str | None) -> None:
-    from rarefind.config.space import load_space, shipped_spaces
-    from rarefind.config.text import read_yaml, yaml_text
-
-    shipped = shipped_spaces()
-    if name is None:
-        for key, file in shipped.items():
-            print(f"{key:<12} {read_yaml(file)['description']}")
-    elif name in shipped:
-        print(shipped[name].read_text(), end="")
-    else:
-        from rarefind.config import plugins
-        from rarefind.study.space_check import check_space
-
-        plugins.add_import_roots([str(Path.cwd()), str(Path(name).resolve().parent)])
-        check_space(space := load_space(name))
-        print(yaml_text(space.written()), end="")
-
-
-def _ui(study: str | None, port: int, tracking_uri: str | None) -> None:
-    from rarefind.tracking.ui import open_ui
-
-    open_ui(study, tracking_uri, port)
-
-
-_WITHOUT_JSON: dict[str, Callable[..., None]] = {
-    "predict": _predict,
-    "features": _features,
-    "fetch": _fetch,
-    "report": _report,
-    "spaces": _spaces,
-    "ui": _ui,
-}
+COMMANDS = {command.name: command for command in _TABLE}

@@ -1,6 +1,7 @@
 """Run a command, and turn what goes wrong into a message and an exit status."""
 
 import errno
+import json
 import os
 import signal
 import sys
@@ -9,26 +10,47 @@ from contextlib import suppress
 from typing import NoReturn
 
 from rarefind import allocation
+from rarefind.cli.streams import stdout_to_stderr
 from rarefind.errors import InputError, RarefindError
 
 
 def main(arguments: list[str]) -> int:
-    started = time.monotonic()
-    resumable = arguments[:1] in (["run"], ["resume"], ["batch"])
-    hint = " Finished trials are saved, and the same command continues." if resumable else ""
+    started, hint = time.monotonic(), ""
     try:
-        from rarefind.cli import commands
+        # Imported here, so that Ctrl-C during the imports ends as quietly as at any other time.
+        from rarefind.api import Result
         from rarefind.cli.parser import parse
 
-        options = vars(parse(arguments))
-        commands.dispatch(options.pop("command"), options, started)
+        command, options = parse(arguments)
+        as_json = options.pop("json", False)
+        if command.resumable:
+            hint = " Finished trials are saved, and the same command continues."
+        if command.timed:
+            options["started"] = started
+        if command.show is None:
+            command.run(**options)
+            return 0
+        with stdout_to_stderr():
+            answer = command.run(**options)
+        if isinstance(answer, Result):
+            answer = answer.summary
+        if as_json:
+            print(json.dumps(answer))
+        else:
+            command.show(answer)
+        if command.check:
+            command.check(answer)
     except BrokenPipeError:
         return 128 + signal.SIGPIPE
-    except (RarefindError, OSError) as error:
-        is_full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
-        said = f"{os.strerror(error.errno)}.{hint}" if is_full else error  # type: ignore[union-attr, arg-type]
-        print(f"rarefind: {said}", file=sys.stderr)
+    except RarefindError as error:
+        print(f"rarefind: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
+    except OSError as error:
+        said = str(error)
+        if error.errno and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            said = f"{os.strerror(error.errno)}.{hint}"
+        print(f"rarefind: {said}", file=sys.stderr)
+        return 1
     except KeyboardInterrupt:
         print(f"rarefind: Stopped.{hint}", file=sys.stderr)
         return 128 + signal.SIGINT
@@ -37,11 +59,14 @@ def main(arguments: list[str]) -> int:
 
 def run() -> NoReturn:
     allocation.collect_garbage_rarely()
-    terminated = []
+    terminated = False
 
     def on_sigterm(*_: object) -> None:
-        terminated.append(True)
-        raise KeyboardInterrupt
+        # Both Slurm and a job's script may send the signal. The second must not cut saving short.
+        nonlocal terminated
+        if not terminated:
+            terminated = True
+            raise KeyboardInterrupt
 
     signal.signal(signal.SIGTERM, on_sigterm)
     # A shell starts a background job with Ctrl-C ignored; a script may still send it.

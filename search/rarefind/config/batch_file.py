@@ -10,7 +10,7 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from rarefind.config.settings import Settings, Trait, validated
+from rarefind.config.settings import Settings, Trait, as_list, validated
 from rarefind.config.study_file import name_of_data, with_paths_from
 from rarefind.config.text import read_yaml
 from rarefind.errors import InputError, listed, unknown
@@ -44,13 +44,15 @@ def load_batch(
     if source in shipped and not data_folder:
         raise InputError(f"The batch {source!r} needs --data, the folder that holds its data sets.")
     written = {str(key).replace("-", "_"): value for key, value in read_yaml(file).items()}
-    for key in written.keys() - {*_OWN_KEYS, *Settings.model_fields}:
-        raise unknown("key in the batch:", key, [*_OWN_KEYS, *Settings.model_fields])
-    seeds = _as_list(written.pop("seeds", written.pop("seed", 0)))
+    known = [*_OWN_KEYS, *Settings.model_fields]
+    if strays := [key for key in written if key not in known]:
+        raise unknown("key in the batch:", strays[0], known)
+    seeds = as_list(written.pop("seeds", written.pop("seed", None))) or [0]
     common = _settings(
         file, "the batch", {k: v for k, v in written.items() if k not in _OWN_KEYS}, ()
     )
-    common |= (given := {key: value for key, value in given.items() if value is not None})
+    given = {key: value for key, value in given.items() if value is not None}
+    common |= given
     shared = {key: common.pop(key) for key in _FOR_THE_WHOLE_BATCH if key in common}
     given = {key: value for key, value in given.items() if key not in shared}
     if not isinstance(named := written.get("variants") or {"default": None}, Mapping):
@@ -83,15 +85,15 @@ def _settings(
     if not isinstance(own := own or {}, Mapping):
         raise InputError(f"In {file}, {where} must hold `key: value` lines.")
     settings = with_paths_from(file.parent, own)
-    for key in settings.keys() & {*barred, *_SET_BY_THE_BATCH}:
-        raise InputError(f"`{key}` cannot be set in {where}.")
+    if misplaced := [key for key in settings if key in (*barred, *_SET_BY_THE_BATCH)]:
+        raise InputError(f"`{misplaced[0]}` cannot be set in {where}.")
     return settings
 
 
 def _data_sets(file: Path, folder: Path, entries: Any) -> Iterator[dict[str, Any]]:
     if not entries:
         raise InputError(f"{file} needs a `data:` list of tables.")
-    for entry in _as_list(entries):
+    for entry in as_list(entries):
         entry = dict(entry) if isinstance(entry, Mapping) else {"data": entry}
         located = with_paths_from(
             folder, {key: entry.pop(key) for key in ("data", "test") if key in entry}
@@ -123,7 +125,3 @@ def _chosen(
         [data for data in data_sets if data["name"] in picked] or data_sets,
         [variant for variant in variants if variant in picked] or list(variants),
     )
-
-
-def _as_list(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, list | tuple) else [value]

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeGuard
 
+from rarefind.config.yes_no import yes_or_no
 from rarefind.errors import InputError, unknown
 
 _KEYS = ("low", "high", "log", "step", "choices", "value", "when")
@@ -106,7 +107,7 @@ def parse_parameter(name: str, spec: Any) -> Parameter:
         choices = [_plain(name, choice) for choice in spec["choices"]]
         return Parameter(tuple({repr(choice): choice for choice in choices}.values()), when=when)
     low, high, step = spec.get("low"), spec.get("high"), spec.get("step")
-    log = str(spec.get("log")).lower() in ("true", "yes", "on")
+    log = bool(yes_or_no(spec.get("log")))
     if form & {"value", "choices"} or not (_is_number(low) and _is_number(high)):
         raise InputError(f"{name} needs one value, a list of choices, or numbers `low` and `high`.")
     if low > high:

@@ -9,13 +9,22 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
+from rarefind.config.yes_no import yes_or_no
 from rarefind.errors import InputError, unknown
 
 DEFAULT_TRIALS = 60
 RUNS_FOLDER = "rarefind-runs"
 
+_MEMBERS = 6
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 _SPAN = r"(\d+(?:\.\d*)?|\.\d+)\s*(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:r|our)?s?|d(?:ays?)?)"
+
+
+def as_list(value: Any) -> list[Any]:
+    """Where a list is expected, one value may stand for it."""
+    if value is None:
+        return []
+    return list(value) if isinstance(value, list | tuple | set) else [value]
 
 
 def _seconds(value: Any) -> Any:
@@ -42,21 +51,22 @@ def _text(value: Any) -> Any:
 
 
 def _names(value: Any) -> Any:
-    many = isinstance(value, list | tuple | set)
-    return sorted({str(name) for name in (value if many else [] if value is None else [value])})
+    return sorted({str(name) for name in as_list(value)})
 
 
 def _floors(value: Any) -> Any:
     """`0.7`, `fraud=0.7`, a list of those, or a mapping. The key "" means every rare class."""
     if isinstance(value, Mapping):
         return {str(label): floor for label, floor in value.items()}
-    entries = value if isinstance(value, list | tuple) else [] if value is None else [value]
-    return {str(entry).rpartition("=")[0]: str(entry).rpartition("=")[2] for entry in entries}
+    entries = (str(entry).rpartition("=") for entry in as_list(value))
+    return {label: floor for label, _, floor in entries}
 
 
 def _members(value: Any) -> Any:
-    words = {"true": 6, "yes": 6, "on": 6, "false": 1, "no": 1, "off": 1}
-    return words.get(str(value).lower(), value)
+    wanted = yes_or_no(value)
+    if wanted is None:
+        return value
+    return _MEMBERS if wanted else 1
 
 
 def _costs(value: Any) -> Any:
@@ -239,7 +249,9 @@ class CallSettings(Group):
     time: Seconds | None = setting(None, "T", "wall clock for this call, such as 90s or 2h")
     trial_time: Seconds = setting(3600.0, "T", "fail a trial that computes for longer (default 1h)")
     ensemble: Annotated[int, Field(ge=1), BeforeValidator(_members)] = setting(
-        6, "N", "the most trials in the model (default 6; false for the single best)"
+        _MEMBERS,
+        "N",
+        f"the most trials in the model (default {_MEMBERS}; false for the single best)",
     )
     workers: Annotated[int, Field(ge=0)] | None = setting(
         None, "N", "Ray workers (default: one per core; 0 runs in this process)", Trait.WHOLE_BATCH
@@ -302,10 +314,12 @@ G = TypeVar("G", bound=Group)
 def validated(kind: type[G], values: Mapping[str, Any]) -> G:
     """Check settings, and refuse the first bad one in plain words. None means not given."""
     given = {str(key).replace("-", "_"): value for key, value in values.items()}
-    for key in given.keys() - kind.model_fields.keys():
-        if key in Settings.model_fields:
-            raise InputError(f"The setting {key!r} cannot be changed here. Start a new study.")
-        raise unknown("setting", key, kind.model_fields)
+    if strays := [key for key in given if key not in kind.model_fields]:
+        if strays[0] in Settings.model_fields:
+            raise InputError(
+                f"The setting {strays[0]!r} cannot be changed here. Start a new study."
+            )
+        raise unknown("setting", strays[0], kind.model_fields)
     try:
         return kind(**{key: value for key, value in given.items() if value is not None})
     except ValidationError as error:

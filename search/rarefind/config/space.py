@@ -9,6 +9,7 @@ from typing import Any
 from rarefind.config.parameter import Parameter, parse_parameter
 from rarefind.config.plugins import is_import_path, path_of
 from rarefind.config.text import read_yaml
+from rarefind.config.yes_no import yes_or_no
 from rarefind.errors import InputError, unknown
 
 _KEYS = (
@@ -83,7 +84,7 @@ def load_space(source: str | Mapping[str, Any]) -> Space:
         },
         learners={k: _component(k, v) for k, v in written["learners"].items()},
         portfolio=[dict(entry) for entry in portfolio],
-        grid=str(written.get("grid")).lower() in ("true", "yes", "on"),
+        grid=bool(yes_or_no(written.get("grid"))),
     )
 
 
@@ -124,11 +125,11 @@ def _merged(section: str, base: dict[str, Any], own: Any) -> dict[str, Any]:
         base = {name: spec for name, spec in base.items() if name in own}
     merged = dict(base)
     for name, spec in _mapping(section, own).items():
-        if spec is False or spec in ("no", "off"):
+        if yes_or_no(spec) is False:
             if merged.pop(name, None) is None:
                 raise unknown(section[:-1], name, base)
         else:
-            merged[name] = merged.get(name, {}) | _mapping(name, None if spec is True else spec)
+            merged[name] = merged.get(name, {}) | _mapping(name, None if yes_or_no(spec) else spec)
     return merged
 
 

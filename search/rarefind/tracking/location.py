@@ -4,6 +4,7 @@ import os
 import re
 from pathlib import Path
 
+from rarefind.config.yes_no import yes_or_no
 from rarefind.errors import InputError
 from rarefind.tracking.sharing import in_a_cluster_job, network_file_system
 
@@ -40,7 +41,7 @@ def chosen_uri(given: str | None) -> str | None:
     from_environment = os.environ.get("MLFLOW_TRACKING_URI")
     if not (uri := given or from_environment):
         return None
-    if uri.lower() in (OFF, "false", "off"):
+    if uri.lower() == OFF or yes_or_no(uri) is False:
         return OFF
     if _HIDDEN in uri and without_password(uri) == uri:
         if without_password(from_environment or "") != uri:
