@@ -29,7 +29,7 @@ def identity_of(settings: Settings, metric: str, weights: Mapping[str, str]) -> 
     """
     # How much a call spends is no part of it. Nor is how a file is read: its rows are compared.
     incidental = {*CallSettings.model_fields, *ReadSettings.model_fields}
-    incidental.update(Settings.having(Trait.NOT_IDENTITY))
+    incidental.update(settings.having(Trait.NOT_IDENTITY))
     changed = settings.model_dump(exclude=incidental, exclude_defaults=True)
     identity = settings.model_dump(include={*_ALWAYS_WRITTEN, *changed}) | {"metric": metric}
     space = settings.space

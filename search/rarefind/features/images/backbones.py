@@ -76,15 +76,21 @@ def find_backbone(name: str, place: str | Path | None = None) -> Backbone:
 
 @cache
 def _read(name: str, file: Path, _version: int) -> Backbone:
-    if file.suffix.lower() == ".safetensors":
-        content = file.read_bytes()
-    else:
-        from rarefind.features.images.network import as_safetensors
-
-        content = as_safetensors(file)
+    content = file.read_bytes() if file.suffix.lower() == ".safetensors" else _as_safetensors(file)
     return Backbone(
         name, hashlib.sha256(content).hexdigest()[:16], np.frombuffer(content, np.uint8)
     )
+
+
+def _as_safetensors(checkpoint: Path) -> bytes:
+    import safetensors.torch
+    import timm
+
+    try:
+        tensors = timm.models.load_state_dict(str(checkpoint), weights_only=True)
+        return safetensors.torch.save({k: t.contiguous().clone() for k, t in tensors.items()})
+    except Exception as error:  # Unpickling can raise nearly anything.
+        raise InputError(f"{checkpoint} is not a file of weights: {error!s:.200}") from None
 
 
 def _from_disk(name: str, place: Path) -> Path:

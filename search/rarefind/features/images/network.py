@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -185,14 +184,6 @@ def _pretrained(backbone: Backbone, size: int) -> Any:
             f"The weights do not fit {backbone.name} at {size} px "
             f"(its own size is {config.input_size[-1]}): {reason}"
         ) from None
-
-
-def as_safetensors(checkpoint: Path) -> bytes:
-    try:
-        tensors = timm.models.load_state_dict(str(checkpoint), weights_only=True)
-        return safetensors.torch.save({k: t.contiguous().clone() for k, t in tensors.items()})
-    except Exception as error:  # Unpickling can raise nearly anything.
-        raise InputError(f"{checkpoint} is not a file of weights: {error!s:.200}") from None
 
 
 def _fast_dtype(device: str) -> torch.dtype | None:
