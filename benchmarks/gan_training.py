@@ -12,7 +12,7 @@ from torch import nn
 
 from common import finish, options, timed
 from rarefind import GANOverSampler
-from rarefind.methods.sampling import Rows
+from rarefind.methods.resamplers.rows import Rows
 
 FOLDS, ROWS, COLUMNS = 5, 70, 21  # About the rare rows in a training fold of kc2.
 

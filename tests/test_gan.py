@@ -9,9 +9,10 @@ from scipy.stats import spearmanr
 
 from helpers import imbalanced, mlflow_runs
 from rarefind import GANOverSampler
-from rarefind.methods import gan_training
-from rarefind.methods.gan_networks import Stack
-from rarefind.methods.sampling import Rows
+from rarefind.methods.gan import training
+from rarefind.methods.gan.networks import Stack
+from rarefind.methods.gan.oversampler import GAN
+from rarefind.methods.resamplers.rows import Rows
 from rarefind.study.plan import plan_study
 
 LOSSES = ["bce", "wgan_gp"]
@@ -97,17 +98,17 @@ def test_columns_keep_their_kind_and_classes_get_exactly_their_rows():
 def test_a_fold_learns_nothing_from_the_folds_trained_beside_it():
     rng, y = np.random.default_rng(0), (np.arange(100) < 30) * 1
     first, second, other = (Rows.given(rng.normal(size=(100, 3)), y) for _ in range(3))
-    sampler = GANOverSampler(steps=30, random_state=0)
+    sampler = GAN(steps=30, random_state=0)
     made = [
-        sampler.resample(first, sampler.train([first, beside])[0]).X for beside in (second, other)
+        sampler.generate(first, sampler.train([first, beside])[0]).X for beside in (second, other)
     ]
     assert (made[0] == made[1]).all()
 
 
 def test_one_generator_serves_every_trial_that_shares_its_settings(search, monkeypatch):
-    calls, train = [], gan_training.train
+    calls, train = [], training.train
     monkeypatch.setattr(
-        gan_training,
+        training,
         "train",
         lambda lessons, *rest: calls.append(len(lessons)) or train(lessons, *rest),
     )

@@ -18,11 +18,10 @@ from rarefind.config.space import load_space
 from rarefind.evaluation.cache import StageCache
 from rarefind.features.outliers import inliers
 from rarefind.features.preparation import fit_preparation
-from rarefind.methods.boosting import XGBoost
-from rarefind.methods.catalog import LEARNERS, RESAMPLERS
+from rarefind.methods.catalog import LEARNERS, RESAMPLERS, freeze
+from rarefind.methods.learners.predictor import Foreign
+from rarefind.methods.learners.xgboost import XGBoost
 from rarefind.methods.toolkit import Toolkit
-from rarefind.model.freezing import freeze
-from rarefind.model.predictors import Foreign
 from rarefind.study.space_check import check_space
 
 

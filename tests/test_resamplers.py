@@ -1,7 +1,9 @@
 import numpy as np
+import pandas as pd
 import pytest
 from imblearn import over_sampling, under_sampling
 from imblearn.pipeline import make_pipeline
+from imblearn.utils.estimator_checks import estimator_checks_generator
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 from sklearn.linear_model import LogisticRegression
@@ -9,8 +11,8 @@ from sklearn.neighbors import NearestNeighbors
 
 import rarefind
 from rarefind.evaluation.cache import StageCache
-from rarefind.methods.nearest import nearest_others
-from rarefind.methods.sampling import Rows
+from rarefind.methods.resamplers.nearest import nearest_others
+from rarefind.methods.resamplers.rows import Rows
 
 GROWERS = [rarefind.SMOTE, rarefind.BorderlineSMOTE, rarefind.SVMSMOTE, rarefind.ADASYN]
 CLEANERS = [
@@ -133,7 +135,8 @@ def test_cleaners_that_share_a_cache_keep_the_rows_that_they_keep_alone():
         rarefind.SMOTEENN(random_state=0, ratio=0.5),
         rarefind.SMOTEENN(random_state=0, k_neighbors=2),
     ):
-        assert np.array_equal(sampler.resample(shared).X, sampler.fit_resample(X, y)[0])
+        alone = sampler.fit_resample(X, y)[0]
+        assert np.array_equal(sampler.resample(shared).X, alone)
 
 
 @pytest.mark.parametrize("kind", [rarefind.SMOTETomek, rarefind.SMOTEENN])
@@ -164,3 +167,58 @@ def test_a_resampler_works_in_a_pipeline_with_text_labels():
     plain = LogisticRegression().fit(X, labels)
     balanced = make_pipeline(rarefind.SMOTE(random_state=0), LogisticRegression()).fit(X, labels)
     assert (balanced.predict(X) == "rare").sum() > 2 * (plain.predict(X) == "rare").sum()
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("kind", ALL)
+def test_a_sampler_passes_the_checks_of_imbalanced_learn(kind):
+    for sampler, check in estimator_checks_generator(kind(random_state=0)):
+        check(sampler)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    ("name", "strategies"),
+    [
+        ("SMOTE", ["auto", "minority", {"b": 150}]),
+        ("RandomOverSampler", ["auto", "not minority", {"b": 150, "c": 41}]),
+        ("RandomUnderSampler", ["auto", "majority", {"a": 77}]),
+        ("NearMiss", ["auto", "majority", {"a": 77}]),
+        ("TomekLinks", ["auto", "all", ["b"]]),
+        ("EditedNearestNeighbours", ["auto", "majority", ["b"]]),
+    ],
+)
+def test_a_sampling_strategy_gives_the_class_sizes_of_imbalanced_learn(name, strategies):
+    X, y = blobs([300, 120, 40])
+    frame, labels = pd.DataFrame(X, columns=[*"pqr"]), pd.Series(np.array([*"abc"])[y], name="y")
+    peer = getattr(over_sampling, name, None) or getattr(under_sampling, name)
+    for strategy in strategies:
+        made, ours = getattr(rarefind, name)(sampling_strategy=strategy).fit_resample(frame, labels)
+        theirs = peer(sampling_strategy=strategy).fit_resample(frame, labels)[1]
+        assert ours.value_counts().to_dict() == theirs.value_counts().to_dict()
+        assert made.dtypes.equals(frame.dtypes)
+
+
+@pytest.mark.parametrize("kind", ALL)
+def test_a_frame_keeps_its_text_and_its_types(kind):
+    X, y = blobs([90, 20])
+    frame = pd.DataFrame({"x": X[:, 0], "n": np.arange(110), "shop": np.array([*"ab"])[y]})
+    frame["kind"] = pd.Categorical(frame["shop"], categories=[*"bza"])
+    made, labels = kind(random_state=np.random.RandomState(0)).fit_resample(frame, y)
+    assert made.dtypes.equals(frame.dtypes)
+    assert made["shop"].tolist() == made["kind"].tolist() == ["ab"[label] for label in labels]
+
+
+@pytest.mark.parametrize(
+    ("sampler", "message"),
+    [
+        (rarefind.BorderlineSMOTE(kind="borderline-3"), "kind must be 'borderline-1' or"),
+        (rarefind.SMOTE(k_neighbors=0), "k_neighbors must be greater than 0"),
+        (rarefind.SMOTE(ratio=2), "ratio must be less than or equal to 1"),
+        (rarefind.SMOTE(ratio=0.5, sampling_strategy=0.3), "not both"),
+        (rarefind.NearMiss(version=4), "version must be 1, 2 or 3"),
+    ],
+)
+def test_a_setting_that_cannot_act_is_refused(sampler, message):
+    with pytest.raises(ValueError, match=message):
+        sampler.fit_resample(*blobs([90, 20]))

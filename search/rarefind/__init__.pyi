@@ -12,17 +12,17 @@ from .errors import InputError as InputError
 from .errors import RarefindError as RarefindError
 from .errors import SearchError as SearchError
 from .estimator import RarefindClassifier as RarefindClassifier
-from .methods.cleaning import SMOTEENN as SMOTEENN
-from .methods.cleaning import EditedNearestNeighbours as EditedNearestNeighbours
-from .methods.cleaning import NearMiss as NearMiss
-from .methods.cleaning import SMOTETomek as SMOTETomek
-from .methods.cleaning import TomekLinks as TomekLinks
-from .methods.sampling import RandomOverSampler as RandomOverSampler
-from .methods.sampling import RandomUnderSampler as RandomUnderSampler
-from .methods.smote import ADASYN as ADASYN
-from .methods.smote import SMOTE as SMOTE
-from .methods.smote import SVMSMOTE as SVMSMOTE
-from .methods.smote import BorderlineSMOTE as BorderlineSMOTE
+from .methods.samplers import ADASYN as ADASYN
+from .methods.samplers import SMOTE as SMOTE
+from .methods.samplers import SMOTEENN as SMOTEENN
+from .methods.samplers import SVMSMOTE as SVMSMOTE
+from .methods.samplers import BorderlineSMOTE as BorderlineSMOTE
+from .methods.samplers import EditedNearestNeighbours as EditedNearestNeighbours
+from .methods.samplers import NearMiss as NearMiss
+from .methods.samplers import RandomOverSampler as RandomOverSampler
+from .methods.samplers import RandomUnderSampler as RandomUnderSampler
+from .methods.samplers import SMOTETomek as SMOTETomek
+from .methods.samplers import TomekLinks as TomekLinks
 from .model.model import Model as Model
 
 __version__: str
@@ -32,6 +32,8 @@ from .api import features as features
 from .api import fetch as fetch
 from .decision.best_threshold import best_threshold as best_threshold
 from .features.images.timm_features import TimmFeatures as TimmFeatures
-from .methods.gan import GANOverSampler as GANOverSampler
-from .methods.one_vs_one import BoostedOneVsOneClassifier as BoostedOneVsOneClassifier
+from .methods.learners.one_vs_one_classifier import (
+    BoostedOneVsOneClassifier as BoostedOneVsOneClassifier,
+)
+from .methods.samplers import GANOverSampler as GANOverSampler
 from .model.image_inputs import UnreadableImagesWarning as UnreadableImagesWarning

@@ -20,10 +20,10 @@ from rarefind.evaluation.training_rows import (
     training_key,
 )
 from rarefind.evaluation.workspace import Problem, Workspace
+from rarefind.methods.learners.predictor import Predictor
 from rarefind.methods.toolkit import Params, keywords
 from rarefind.model.freezing import freeze
 from rarefind.model.members import FoldModel
-from rarefind.model.predictors import Predictor
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ def subsample(workspace: Workspace, fold: int, rows: Array, most: int) -> Array:
 
 def _pilot(workspace: Workspace, fold: int, rows: Array) -> tuple[Array, Array]:
     """Each training row's chance of being misjudged by a quick model, and a random number."""
-    from rarefind.methods.boosting import XGBoost
+    from rarefind.methods.learners.xgboost import XGBoost
 
     table, rng = workspace.problem.table, np.random.default_rng([workspace.problem.seed, fold])
     labels = np.unique(table.labels[rows], return_inverse=True)[1]

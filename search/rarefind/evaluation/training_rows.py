@@ -18,7 +18,7 @@ from rarefind.methods.toolkit import Params, describe, keywords, part
 from rarefind.model.members import preparation_key
 
 if TYPE_CHECKING:
-    from rarefind.methods.sampling import Rows
+    from rarefind.methods.resamplers.rows import Rows
 
 
 # Gives the features of every row's image, wherever it is called.
@@ -83,7 +83,7 @@ class SharedTask:
 
 
 def prepared(workspace: Workspace, params: Params, fold: int, features: Features) -> Prepared:
-    from rarefind.methods.sampling import Rows
+    from rarefind.methods.resamplers.rows import Rows
 
     table, splits = workspace.problem.table, workspace.problem.splits
     options, key = part(params, "prepare"), (fold, preparation_key(params))
@@ -127,20 +127,20 @@ def resampled(
     workspace: Workspace, params: Params, fold: int, before: Prepared, learned: Any
 ) -> Training:
     """`learned` is this fold's part of what a `SharedTask` gave, if the resampler needs one."""
-    from rarefind.methods.sampling import Resampler
+    from rarefind.methods.resamplers.resampler import Resampler
 
     def resample() -> Training:
         rows, diagnostics = replace(before.rows), {}  # A copy, to take what resamplers cache on it.
         sampler = _sampler(workspace, params, fold, list(rows.nominal))
         if shared_key(workspace.problem, params):
-            rows, diagnostics = sampler.resample(rows, learned), sampler.diagnostics(learned)
+            rows, diagnostics = sampler.generate(rows, learned), sampler.diagnostics(learned)
         elif isinstance(sampler, Resampler):
             rows = sampler.resample(rows)
         elif sampler is not None:
             return _resampled_by_plugin(sampler, before)
         weights = None if before.weights is None else before.weights[rows.origin]
-        if hasattr(sampler, "weights"):
-            weights = sampler.weights(rows.y) * (1 if weights is None else weights)
+        if sampler and (by_class := sampler.weights(rows.y)) is not None:
+            weights = by_class * (1 if weights is None else weights)
         X = before.preparation.expand(rows.X)
         parents = np.column_stack([rows.origin, rows.partner])
         return Training(X, rows.y, _normalised(weights), parents, rows.synthetic, diagnostics)

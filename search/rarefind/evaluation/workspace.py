@@ -52,11 +52,11 @@ class Machine:
         from threadpoolctl import ThreadpoolController
 
         # Loaded now, so that no trial's clock pays for it and its thread pools are known.
-        from rarefind.methods import boosting
+        from rarefind.methods.learners import xgboost
 
         self.threads, self.may_use_gpu = threads, may_use_gpu
         self.cores = cores  # All of which a network can use, however small the table.
-        self.boosts_on_gpu = may_use_gpu and boosting.has_gpu()
+        self.boosts_on_gpu = may_use_gpu and xgboost.has_gpu()
         self.cache, self.pools = StageCache(CACHE_BYTES), ThreadpoolController()
 
 

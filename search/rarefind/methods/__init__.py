@@ -1,1 +1,1 @@
-"""Preparation, resamplers and learners, and the tables that name them."""
+"""Resamplers and learners, each described by one `Method` and named in the catalog."""

@@ -1,21 +1,22 @@
 """From the names in a space to estimators, built-in or the user's own."""
 
-import inspect
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, TypeAlias
 
 from rarefind.config import plugins
 from rarefind.config.space import Space
+from rarefind.data.labels import Label
 from rarefind.errors import InputError, unknown
-from rarefind.methods.catalog import CATALOG, Method
+from rarefind.methods.catalog import CATALOG
+from rarefind.methods.learners.one_vs_one import DEFAULT_BASE
+from rarefind.methods.method import Method
+from rarefind.methods.plugin import constructor_keywords, keywords, plugin_method
 
 # One trial: `resampler`, `learner`, and keys such as `learner.max_depth` and `prepare.scale`.
 Params: TypeAlias = dict[str, Any]
 
 ROLES = ("resampler", "learner")
-DEFAULT_BASE = "decision_tree"
 _DUTY = {"resampler": "fit_resample", "learner": "fit"}
 
 
@@ -30,22 +31,39 @@ def is_resampled(space: Space, params: Mapping[str, Any]) -> bool:
 
 def describe(space: Space, role: str, name: str) -> Method:
     if plugin := space.options(role)[name].plugin:
-        return Method(plugin, resamples=role == "resampler")
+        return plugin_method(role, plugin)
     return CATALOG[role][name]
 
 
 def base_method(name: str) -> Method:
     if plugins.is_import_path(str(name)):
-        return Method(name)
+        return plugin_method("learner", name)
     bases = {key: method for key, method in CATALOG["learner"].items() if not method.takes_base}
     if name not in bases:
         raise unknown("base learner", name, bases)
     return bases[name]
 
 
-@cache
-def keywords(function: Any) -> frozenset[str]:
-    return frozenset(inspect.signature(function).parameters)
+def takes_weights(space: Space, learner: str) -> bool:
+    if plugin := space.learners[learner].plugin:
+        return "sample_weight" in keywords(plugins.load(plugin).fit)
+    return describe(space, "learner", learner).takes_weights
+
+
+def stand_in(space: Space, resampler: str, learner: str) -> str | None:
+    """The resampler that does nothing, if this one only gives weights that the learner lacks."""
+    if not describe(space, "resampler", resampler).only_weighs or takes_weights(space, learner):
+        return None
+    idle = (name for name in space.resamplers if not describe(space, "resampler", name).estimator)
+    return next(idle, None)
+
+
+def costly_part(space: Space, params: Mapping[str, Any]) -> dict[str, Any]:
+    """A trial as far as its resampler's first step, which other resamplers may share."""
+    method = describe(space, "resampler", params["resampler"])
+    later = {f"resampler.{name}" for name in method.after_first_step}
+    kept = {key: value for key, value in params.items() if key not in later}
+    return kept | {"resampler": method.first_step or params["resampler"]}
 
 
 @dataclass(frozen=True)
@@ -67,15 +85,32 @@ class Toolkit:
             classes |= {} if learner.plugin else {base: plugins.load(base) for base in named}
         return cls(space, classes)
 
-    def kind(self, path: str) -> Any:
-        return self.classes.get(path) or plugins.load(path)
+    @property
+    def counts_columns(self) -> bool:
+        """Whether a plug-in or a parameter may refer to columns by their place."""
+        methods = (method for role in ROLES for method in CATALOG[role].values())
+        by_position = tuple(name for method in methods for name in method.by_position)
+        names = (name for option in self.space.components() for name in option.parameters)
+        return bool(self.classes) or any(name.endswith(by_position) for name in names)
+
+    def cautions(self, fewest: Mapping[Label, int], *, weighted: bool = False) -> Iterator[str]:
+        """What the user should know, given the fewest training rows of each class."""
+        for role in ROLES:
+            for name in self.space.options(role):
+                if caution := describe(self.space, role, name).caution(fewest):
+                    yield caution
+
+    def kind(self, estimator: type | str) -> Any:
+        if isinstance(estimator, str):
+            return self.classes.get(estimator) or plugins.load(estimator)
+        return estimator
 
     def build(self, role: str, params: Mapping[str, Any], **offered: Any) -> Any:
         """The trial's estimator, or None. It gets those of `offered` that it has a use for."""
         return self._built(describe(self.space, role, params[role]), part(params, role), offered)
 
     def _built(self, method: Method, own: dict[str, Any], offered: dict[str, Any]) -> Any:
-        if method.path is None:
+        if method.estimator is None:
             return None
         if method.takes_base:
             base = self._built(
@@ -84,14 +119,7 @@ class Toolkit:
             own = {k: v for k, v in own.items() if k.partition(".")[0] != "base"} | {
                 "estimator": base
             }
-        kind = self.kind(method.path)
+        kind = self.kind(method.estimator)
         if not method.parameters_of:
-            offered = {key: value for key, value in offered.items() if key in _parameters(kind)}
+            offered = {k: v for k, v in offered.items() if k in constructor_keywords(kind)}
         return kind(**{**offered, **method.defaults, **own})
-
-
-@cache
-def _parameters(kind: Any) -> frozenset[str]:
-    """XGBoost's own wrapper names most of its parameters only in a base class."""
-    bases = kind.__mro__[:2] if "kwargs" in keywords(kind) else [kind]
-    return frozenset().union(*(keywords(base.__init__) for base in bases))

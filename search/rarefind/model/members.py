@@ -13,7 +13,7 @@ from rarefind.arrays import Array
 from rarefind.decision.calibration import Calibration
 from rarefind.features.images.backbones import Extractor
 from rarefind.features.preparation import Preparation
-from rarefind.model.predictors import Predictor
+from rarefind.methods.learners.predictor import Predictor
 
 ImageFeatures: TypeAlias = Mapping[Extractor, Array]
 _SURE = 12.0  # In log-odds. Past this a gap grows only slowly, so one wild row cannot rule the fit.

@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 
 from rarefind.arrays import Array
-from rarefind.model.predictors import Kernel, Predictor, SupportVectors
+from rarefind.methods.learners.predictor import Predictor
+from rarefind.methods.learners.similarity import Kernel
+from rarefind.methods.learners.svm import SupportVectors
 
 
 def kernel_of_format_2(

@@ -22,21 +22,11 @@ from rarefind.errors import InputError, SearchError
 from rarefind.features.images.backbones import Backbone
 from rarefind.features.preparation import Preparation
 from rarefind.files import replacing
+from rarefind.methods.catalog import STORED
+from rarefind.methods.learners.predictor import Foreign
 from rarefind.model.members import FoldModel, Member
 from rarefind.model.migrations import kernel_of_format_2
 from rarefind.model.model import Model
-from rarefind.model.predictors import (
-    Boosted,
-    Foreign,
-    Gaussians,
-    Kernel,
-    Layers,
-    Linear,
-    Neighbours,
-    Pairs,
-    SupportVectors,
-    Trees,
-)
 
 FORMAT = 4
 
@@ -45,7 +35,7 @@ _KINDS: dict[str, Any] = {
     kind.__name__: kind
     for kind in (
         *(Model, Column, Member, FoldModel, Preparation, Calibration, CutRule, OffsetRule, Costs),
-        *(Linear, Kernel, SupportVectors, Trees, Boosted, Neighbours, Pairs, Gaussians, Layers),
+        *STORED,
         Backbone,
     )
 }

@@ -7,7 +7,7 @@ import numpy as np
 
 from rarefind.arrays import Array
 from rarefind.config.space import Component, Space
-from rarefind.methods.ratios import oversampled, rare_size
+from rarefind.methods.resamplers.ratios import oversampled, rare_size
 from rarefind.methods.toolkit import describe
 
 

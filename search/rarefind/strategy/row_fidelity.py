@@ -6,7 +6,7 @@ import numpy as np
 
 from rarefind.evaluation.column_screening import screenable
 from rarefind.evaluation.workspace import Problem
-from rarefind.methods.catalog import Work
+from rarefind.methods.method import Work
 from rarefind.methods.toolkit import Params, describe, part
 from rarefind.strategy.column_fidelity import COLUMNS
 

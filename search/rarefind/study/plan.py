@@ -21,9 +21,9 @@ from rarefind.data.splits import Splits, Splitter
 from rarefind.data.table import Table, build_table
 from rarefind.decision.goal import Goal
 from rarefind.decision.goal_settings import build_goal
-from rarefind.errors import InputError, listed
+from rarefind.errors import InputError
 from rarefind.features.images.search_space import weight_digests, with_images
-from rarefind.methods.catalog import FEWEST_ROWS_FOR_A_GAN
+from rarefind.methods.toolkit import Toolkit
 from rarefind.record.folder import StudyFolder
 from rarefind.study.space_check import check_space
 
@@ -143,7 +143,7 @@ def plan_study(data: Any, y: Any, given: dict[str, Any], *, roots: Sequence[Path
             *notes,
             *warnings_about(table),
             *splitter.notes,
-            *_too_small_for_a_gan(space, table, splits),
+            *_cautions(space, table, splits),
         ],
         import_roots=import_roots,
         backbones=backbones,
@@ -165,15 +165,10 @@ def read_table(data: Any, y: Any, test: Any, settings: Settings) -> tuple[Table,
     return build_table(frame, settings, test=tested, cost_column=settings.cost_column)
 
 
-def _too_small_for_a_gan(space: Space, table: Table, splits: Splits) -> Iterator[str]:
+def _cautions(space: Space, table: Table, splits: Splits) -> Iterator[str]:
     fewest = splits.training_counts(table).min(axis=0)
-    small = [
-        label
-        for label, rows in zip(table.classes, fewest, strict=True)
-        if rows < FEWEST_ROWS_FOR_A_GAN
-    ]
-    if small and "gan" in space.resamplers:
-        yield f"Too few rows for a GAN, so `gan` trials grow them with SMOTE: {listed(small)}."
+    rows = dict(zip(table.classes, fewest, strict=True))
+    return Toolkit.for_space(space).cautions(rows, weighted=table.weights is not None)
 
 
 def _is_shipped(space: Any) -> bool:

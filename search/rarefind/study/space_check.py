@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping
+from dataclasses import fields, is_dataclass
 from typing import Any
 
 from rarefind.config import plugins
@@ -10,7 +11,8 @@ from rarefind.config.space import Space
 from rarefind.errors import InputError, unknown
 from rarefind.features import preparation
 from rarefind.features.images.backbones import POOLINGS
-from rarefind.methods.catalog import CATALOG, Method
+from rarefind.methods.catalog import CATALOG
+from rarefind.methods.method import Method, check_setting
 from rarefind.methods.toolkit import DEFAULT_BASE, ROLES, Toolkit, base_method, describe, part
 
 Parameters = Mapping[str, Parameter]
@@ -79,26 +81,26 @@ def _check_images(parameters: Parameters) -> None:
 
 
 def _check_method(toolkit: Toolkit, name: str, method: Method, parameters: Parameters) -> None:
-    if method.needs:
-        plugins.require_extra(method.needs, f"`{name}`")
+    for package in method.requires:
+        plugins.require_extra(package, f"`{name}`")
     if method.takes_base:
         inner = part(parameters, "base")
         for base in parameters["base"].choices if "base" in parameters else [DEFAULT_BASE]:
             used = {key: p for key, p in inner.items() if base in p.when.get("base", [base])}
             _check_method(toolkit, f"{name}'s base {base}", base_method(base), used)
         parameters = {key: p for key, p in parameters.items() if key.partition(".")[0] != "base"}
-    path = method.parameters_of or method.path
+    path = method.parameters_of or method.estimator
     kind = toolkit.kind(path) if path else None
     signature = inspect.signature(kind).parameters if kind else {}
     names = set(signature)
     if any(parameter.kind is parameter.VAR_KEYWORD for parameter in signature.values()):
         names = set(kind().get_params() if kind and method.parameters_of else parameters)
-    _check_names(name, parameters, names, method.choices)
-    if method.sizes:
-        _check_share(
-            name, parameters, "ratio", lambda ratio: 0 < ratio <= 1, "above 0 and at most 1"
-        )
-    _check_values(name, parameters, kind)
+    for key in sorted(parameters.keys() & set(method.refused)):
+        raise InputError(f"{name}.{key} would do nothing here. Remove it from the space.")
+    _check_names(name, parameters, names, {})
+    for key, parameter in parameters.items():
+        for value in _extremes(parameter):
+            _check_value(name, kind, key, value)
 
 
 def _extremes(parameter: Parameter) -> list[Any]:
@@ -126,18 +128,21 @@ def _check_share(
             raise InputError(f"{name}.{key} must be {span}, not {value!r}.")
 
 
-def _check_values(name: str, parameters: Parameters, kind: Any) -> None:
-    """scikit-learn and imbalanced-learn estimators declare what each parameter may be."""
-    from sklearn.utils._param_validation import validate_parameter_constraints
+def _check_value(name: str, kind: Any, key: str, value: object) -> None:
+    if is_dataclass(kind) and kind.__module__.startswith("rarefind."):  # type: ignore[union-attr]
+        types = {setting.name: setting.type for setting in fields(kind)}
+        check_setting(f"{name}.{key}", value, types[key])
+    elif hasattr(kind, "fit") and kind.fit.__module__.startswith(("sklearn.", "imblearn.")):
+        _check_by_fitting(name, kind, key, value)
 
-    for key, parameter in parameters.items():
-        for value in _extremes(parameter):
-            try:
-                validate_parameter_constraints(
-                    getattr(kind, "_parameter_constraints", {}), {key: value}, name
-                )
-            except ValueError as error:
-                raise InputError(str(error)) from None
+
+def _check_by_fitting(name: str, kind: Any, key: str, value: object) -> None:
+    """These libraries check each parameter's range before they look at the data."""
+    try:
+        kind(**{key: value}).fit(None, None)
+    except Exception as error:
+        if str(error).startswith(f"The {key!r} parameter of"):
+            raise InputError(str(error).replace(kind.__name__, name, 1)) from None
 
 
 def _check_entry(space: Space, entry: Mapping[str, Any]) -> None:

@@ -8,12 +8,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rarefind.methods.gan_generator import CHECKPOINTS, Generator, Lesson, Trained
-from rarefind.methods.gan_networks import Stack
+from rarefind.methods.gan.generator import CHECKPOINTS, Generator, Lesson, Trained
+from rarefind.methods.gan.networks import Stack
 from rarefind.torch_threads import one_thread
 
 if TYPE_CHECKING:
-    from rarefind.methods.gan import GANOverSampler
+    from rarefind.methods.gan.oversampler import GAN
 
 _POINTS_ON_A_CURVE = 20
 _STEPS_PER_DRAW = 50  # Batches and noise are drawn for many steps at once.
@@ -21,7 +21,7 @@ _PENALTY = 0.1  # The usual 10 is for images; on a table it blurs separate modes
 _CRITIC_STEPS = 3
 
 
-def train(lessons: Sequence[Lesson], settings: "GANOverSampler", seed: int) -> list[Trained]:
+def train(lessons: Sequence[Lesson], settings: "GAN", seed: int) -> list[Trained]:
     device = settings.device or ("cuda" if torch.cuda.is_available() else "cpu")
     marks = np.unique(np.linspace(0, settings.steps, _POINTS_ON_A_CURVE + 1).astype(int))
     curves: list[dict[str, list[float]]] = [{} for _ in lessons]
@@ -45,9 +45,7 @@ def train(lessons: Sequence[Lesson], settings: "GANOverSampler", seed: int) -> l
 class _Game:
     """Lessons differ in rows, columns and classes, so all are padded to the largest."""
 
-    def __init__(
-        self, lessons: Sequence[Lesson], settings: "GANOverSampler", random: torch.Generator
-    ) -> None:
+    def __init__(self, lessons: Sequence[Lesson], settings: "GAN", random: torch.Generator) -> None:
         self._settings, self._random = settings, random
         self._pace = max(0.005, min(10 / max(settings.steps, 1), 1))
         self._is_wasserstein = settings.loss == "wgan_gp"

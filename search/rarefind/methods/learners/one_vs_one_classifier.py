@@ -2,20 +2,21 @@
 
 import itertools
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from numbers import Real
-from typing import Any, ClassVar, Self
+from dataclasses import KW_ONLY, dataclass
+from typing import Annotated, Any, Self
 
 import numpy as np
+from pydantic import Field, PositiveFloat
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import Tags, check_random_state, get_tags
-from sklearn.utils._param_validation import HasMethods, Interval
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter, validate_data
 
 from rarefind.arrays import Array, Memo, no_memo
-from rarefind.methods.voting import coupled, second_class_chance
+from rarefind.methods.learners.one_vs_one import coupled, second_class_chance
+from rarefind.methods.method import check_settings
+from rarefind.methods.weights import drawn_by_weight
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Pair:
     boosted: bool
 
 
+@dataclass(eq=False, repr=False)
 class BoostedOneVsOneClassifier(ClassifierMixin, BaseEstimator):
     """One classifier per pair of classes; a weak pair is refitted with its mistakes repeated.
 
@@ -39,31 +41,13 @@ class BoostedOneVsOneClassifier(ClassifierMixin, BaseEstimator):
     stay out of validation, unless `count_synthetic` asks for the published form.
     """
 
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
-        "estimator": [HasMethods("fit"), None],
-        "accuracy_threshold": [Interval(Real, 0, 1, closed="both")],
-        "validation_share": [Interval(Real, 0, 1, closed="neither")],
-        "bootstrap_size": [Interval(Real, 0, None, closed="neither")],
-        "count_synthetic": ["boolean"],
-        "random_state": ["random_state"],
-    }
-
-    def __init__(
-        self,
-        estimator: Any = None,
-        *,
-        accuracy_threshold: float = 0.9,
-        validation_share: float = 0.25,
-        bootstrap_size: float = 1.0,
-        count_synthetic: bool = False,
-        random_state: Any = None,
-    ) -> None:
-        self.estimator = estimator
-        self.accuracy_threshold = accuracy_threshold
-        self.validation_share = validation_share
-        self.bootstrap_size = bootstrap_size
-        self.count_synthetic = count_synthetic
-        self.random_state = random_state
+    estimator: Any = None
+    _: KW_ONLY
+    accuracy_threshold: Annotated[float, Field(ge=0, le=1)] = 0.9
+    validation_share: Annotated[float, Field(gt=0, lt=1)] = 0.25
+    bootstrap_size: PositiveFloat = 1.0
+    count_synthetic: bool = False
+    random_state: int | np.random.RandomState | None = None
 
     def fit(
         self,
@@ -80,7 +64,7 @@ class BoostedOneVsOneClassifier(ClassifierMixin, BaseEstimator):
         `parents` has, for each row, numbers for the real rows behind it, with -1 for unknown.
         `row_weights` go to the base learner. `memo` shares pair fits between calls on these rows.
         """
-        self._validate_params()
+        check_settings(self)
         X, y = validate_data(self, X, y, **self._input_checks())
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
@@ -92,7 +76,7 @@ class BoostedOneVsOneClassifier(ClassifierMixin, BaseEstimator):
             parents = np.where(real, np.arange(len(y)), -1)
         parents = np.reshape(parents, (len(y), -1))
         seed = check_random_state(self.random_state).randint(2**31 - 1)
-        self.estimators_, self.pairs_ = [], []
+        self.estimators_, self.estimators_samples_, self.pairs_ = [], [], []
         for first, second in itertools.combinations(range(len(self.classes_)), 2):
             rows = np.flatnonzero((codes == first) | (codes == second))
             fits = _PairFits(
@@ -100,7 +84,9 @@ class BoostedOneVsOneClassifier(ClassifierMixin, BaseEstimator):
             )
             accuracy, mistakes = fits.validated(real, parents)
             boosted = bool(accuracy < self.accuracy_threshold)
-            self.estimators_.append(fits.boosted(mistakes) if boosted else fits.plain())
+            learner, trained_on = fits.boosted(mistakes) if boosted else fits.plain()
+            self.estimators_.append(learner)
+            self.estimators_samples_.append(trained_on)
             names = self.classes_.tolist()
             self.pairs_.append(Pair(names[first], names[second], accuracy, boosted))
         return self
@@ -193,19 +179,18 @@ class _PairFits:
             ]
             if not len(tested) or len(np.unique(self.y[trained])) < 2:
                 return np.nan, tested[:0]
-            wrong = (second_class_chance(self._fit(trained), self.X[tested]) > 0.5) != self.y[
-                tested
-            ]
+            learner, _ = self._fit(trained)
+            wrong = (second_class_chance(learner, self.X[tested]) > 0.5) != self.y[tested]
             return float(1 - wrong.mean()), tested[wrong]
 
         return self.memo(
             self._key(self.owner.validation_share, self.owner.count_synthetic), validate
         )
 
-    def plain(self) -> Any:
+    def plain(self) -> tuple[Any, Array]:
         return self.memo(self._key(), lambda: self._fit(self.rows))
 
-    def boosted(self, mistakes: Array) -> Any:
+    def boosted(self, mistakes: Array) -> tuple[Any, Array]:
         size = max(round(self.owner.bootstrap_size * len(mistakes)), 1)
         extra = np.random.default_rng(self.seeds).choice(mistakes, size)
         return self.memo(self._key(extra.tobytes()), lambda: self._fit(np.append(self.rows, extra)))
@@ -215,11 +200,16 @@ class _PairFits:
         settings = base.get_params() if hasattr(base, "get_params") else vars(base)
         return "pair", *self.seeds, type(base).__name__, repr(settings), *more
 
-    def _fit(self, rows: Array) -> Any:
-        learner = clone(self.owner.base(), safe=False)
+    def _fit(self, rows: Array) -> tuple[Any, Array]:
+        """The fitted learner, and the rows that it was given."""
+        learner, weighing = clone(self.owner.base(), safe=False), {}
         if getattr(learner, "random_state", 0) is None:
             learner.random_state = self.seeds[0]
-        weighs = self.weights is not None and has_fit_parameter(learner, "sample_weight")
-        weights = {"sample_weight": np.asarray(self.weights)[rows]} if weighs else {}
-        learner.fit(self.X[rows], self.y[rows].astype(int), **weights)
-        return learner
+        if self.weights is not None:
+            weights = np.asarray(self.weights)[rows]
+            if has_fit_parameter(learner, "sample_weight"):
+                weighing = {"sample_weight": weights}
+            else:
+                rows = rows[drawn_by_weight(weights, self.y[rows], self.seeds[0])]
+        learner.fit(self.X[rows], self.y[rows].astype(int), **weighing)
+        return learner, rows

@@ -1,33 +1,19 @@
-"""What all resamplers share, and those that need no neighbours."""
+"""Training rows on their way through resampling."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar, dataclass_transform
 
 import numpy as np
-from sklearn.base import BaseEstimator
-from sklearn.neighbors import NearestNeighbors
-from sklearn.utils import check_X_y
 
 from rarefind.arrays import Array, Memo, no_memo
 from rarefind.methods.one_hot import one_hot
-from rarefind.methods.ratios import oversampled, undersampled
 
-T = TypeVar("T")
 Grown = tuple[Array, Array, Array]  # New rows, with their origins and partners.
-
-
-@dataclass_transform(kw_only_default=True, eq_default=False)
-def estimator(cls: type[T]) -> type[T]:
-    """Write a scikit-learn constructor from the annotated fields."""
-    return dataclass(kw_only=True, eq=False, repr=False)(cls)
 
 
 @dataclass(frozen=True)
 class Rows:
-    """Training rows on their way through resampling."""
-
     X: Array
     y: Array  # Class numbers from 0.
     origin: Array  # The input row that each was copied or grown from.
@@ -80,6 +66,8 @@ class Rows:
         """For each row of a class, its nearest other rows: up to `count`, and itself if alone."""
 
         def search() -> Array:
+            from sklearn.neighbors import NearestNeighbors
+
             asked = self.of(label)
             among = asked if own_class else np.arange(len(self.y))
             if len(among) == 1:
@@ -90,51 +78,3 @@ class Rows:
             return np.take_along_axis(found, itself_last, axis=1)[:, :-1]
 
         return self.memo(("neighbours", label, count, own_class), search)
-
-
-@estimator
-class Resampler(BaseEstimator):
-    """Works in an imbalanced-learn pipeline. `categorical_features` lists columns of codes.
-
-    After `fit_resample`, `sample_indices_` gives the input row behind each output row.
-    """
-
-    categorical_features: Sequence[int] | None = None
-    random_state: int | None = None
-
-    def fit_resample(self, X: Any, y: Any) -> tuple[Array, Array]:
-        X, y = check_X_y(X, y, dtype=[np.float64, np.float32])
-        classes, codes = np.unique(y, return_inverse=True)
-        nominal = [] if self.categorical_features is None else list(self.categorical_features)
-        rows = self.resample(Rows.given(X, codes, nominal))
-        self.sample_indices_ = rows.origin
-        return rows.X, classes[rows.y]
-
-    def resample(self, rows: Rows) -> Rows:
-        raise NotImplementedError
-
-
-@estimator
-class RandomOverSampler(Resampler):
-    """Repeat random rows of each rare class."""
-
-    ratio: float = 1.0
-
-    def resample(self, rows: Rows) -> Rows:
-        rng = np.random.default_rng(self.random_state)
-        wanted = oversampled(rows.counts, self.ratio) - rows.counts
-        copies = [rng.choice(rows.of(label), count) for label, count in enumerate(wanted) if count]
-        return rows.with_grown([(rows.X[seeds], seeds, seeds) for seeds in copies])
-
-
-@estimator
-class RandomUnderSampler(Resampler):
-    """Keep a random part of each large class."""
-
-    ratio: float = 1.0
-
-    def resample(self, rows: Rows) -> Rows:
-        rng = np.random.default_rng(self.random_state)
-        sizes = undersampled(rows.counts, self.ratio)
-        kept = [rng.permutation(rows.of(label))[:size] for label, size in enumerate(sizes)]
-        return rows.take(np.sort(np.concatenate(kept)))

@@ -5,26 +5,28 @@ its seed's neighbours, as SMOTE-NC does. Where a variant finds no row to grow fr
 all of them; a class of one row is copied.
 """
 
+from typing import Literal
+
 import numpy as np
-from sklearn.svm import SVC
+from pydantic import PositiveInt
 
 from rarefind.arrays import Array
-from rarefind.methods.ratios import oversampled
-from rarefind.methods.sampling import Grown, Resampler, Rows, estimator
+from rarefind.methods.method import Work, estimator
+from rarefind.methods.resamplers.resampler import Oversampler, all_pairs_cost, resampling
+from rarefind.methods.resamplers.rows import Grown, Rows
 
 _SVM_ROWS = 3000
 
 
 @estimator
-class SMOTE(Resampler):
+class SMOTE(Oversampler):
     """Chawla et al. (2002): new rows on the lines between neighbours of a rare class."""
 
-    ratio: float = 1.0
-    k_neighbors: int = 5
+    k_neighbors: PositiveInt = 5
 
     def resample(self, rows: Rows) -> Rows:
-        rng = np.random.default_rng(self.random_state)
-        wanted = enumerate(oversampled(rows.counts, self.ratio) - rows.counts)
+        rng = self.rng()
+        wanted = enumerate(self.sizes(rows.counts) - rows.counts)
         return rows.with_grown(
             [self.grow(rows, label, count, rng) for label, count in wanted if count]
         )
@@ -74,8 +76,8 @@ class ADASYN(SMOTE):
 class BorderlineSMOTE(SMOTE):
     """Han et al. (2005): grow from rows with mostly, but not only, neighbours of other classes."""
 
-    m_neighbors: int = 10
-    kind: str = "borderline-1"
+    m_neighbors: PositiveInt = 10
+    kind: Literal["borderline-1", "borderline-2"] = "borderline-1"
 
     def seed_weights(self, rows: Rows, label: int) -> Array:
         foreign = _foreign_share(rows, label, self.m_neighbors)
@@ -98,7 +100,7 @@ class SVMSMOTE(SMOTE):
     The SVM sees an even sample of about 3,000 rows, as its cost is quadratic.
     """
 
-    m_neighbors: int = 10
+    m_neighbors: PositiveInt = 10
     out_step: float = 0.5
 
     def seed_weights(self, rows: Rows, label: int) -> Array:
@@ -116,8 +118,22 @@ class SVMSMOTE(SMOTE):
 
 
 def _support_vectors(rows: Rows) -> Array:
+    from sklearn.svm import SVC
+
     labels = np.flatnonzero(rows.counts).tolist()
     most = _SVM_ROWS // len(labels) if len(rows.y) > _SVM_ROWS else _SVM_ROWS
     rng = np.random.default_rng(0)
     sample = np.sort(np.concatenate([rng.permutation(rows.of(label))[:most] for label in labels]))
     return sample[SVC().fit(rows.space[sample], rows.y[sample]).support_]
+
+
+def _cost(work: Work) -> float:
+    return 0.2 * all_pairs_cost(work)  # Only the rare rows look for neighbours among all.
+
+
+PLAIN = resampling(SMOTE)
+ADAPTIVE = resampling(ADASYN, cost=_cost)
+BORDERLINE = resampling(BorderlineSMOTE, cost=_cost)
+SUPPORT_VECTORS = resampling(
+    SVMSMOTE, cost=lambda work: _cost(work) + 3e-8 * min(work.rows, _SVM_ROWS) ** 2
+)

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from rarefind.arrays import Array
-from rarefind.methods.gan_generator import LEAK
+from rarefind.methods.gan.generator import LEAK
 
 
 class Stack:

@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from rarefind.arrays import Array
 
@@ -66,6 +65,8 @@ class Generator:
 
     def distance_from(self, lesson: Lesson) -> float:
         """The energy distance to the real rows, as a share of their own spread. 0 is alike."""
+        from scipy.spatial.distance import cdist
+
         rng = np.random.default_rng(0)
         picks = rng.integers(len(lesson.low), size=_ROWS_COMPARED)
         real = lesson.low[picks] + lesson.span[picks] * rng.random(lesson.span[picks].shape)

@@ -1,12 +1,37 @@
 """Kernels between rows, in NumPy alone, so that a stored model needs no other library."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from rarefind.arrays import Array
+from rarefind.methods.learners.predictor import Predictor, by_class
 
 _CELLS_AT_A_TIME = 100_000  # They stay in the processor's cache through all passes.
+
+
+@dataclass(frozen=True)
+class Kernel(Predictor):
+    """A linear model on a kernel with stored rows."""
+
+    rows: Array
+    coefficients: Array
+    intercepts: Array
+    kernel: dict[str, Any]
+
+    def scores(self, X: Array) -> Array:
+        margins = kernel_sums(X, self.rows, self.coefficients, self.kernel)
+        return by_class(margins + self.intercepts)
+
+
+def natural_gamma(X: Array) -> float:
+    return 1 / max(float(X.var(axis=0).sum()), 1e-6)
+
+
+def distances_cost(rows: float, width: float, overhead: float = 1e-8) -> float:
+    """The seconds to compare one row with so many others."""
+    return rows * (overhead + 6e-11 * width)
 
 
 def similarities(X: Array, rows: Array, kernel: dict[str, Any]) -> Array:

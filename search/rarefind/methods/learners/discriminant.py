@@ -1,31 +1,34 @@
 """Regularised discriminant analysis (Friedman, 1989), which needs very few rows per class."""
 
-from typing import Self
+from dataclasses import dataclass
+from typing import Annotated, Self
 
 import numpy as np
-from scipy import linalg
-from sklearn.base import BaseEstimator
+from pydantic import Field
 
 from rarefind.arrays import Array
-from rarefind.methods.sampling import estimator
-from rarefind.methods.voting import gaussian_scores
+from rarefind.methods.learners.linear import Linear
+from rarefind.methods.learners.predictor import Predictor
+from rarefind.methods.method import Method, Work, estimator
 
 _LEAST_SHRINKAGE = 1e-4
 _USUAL_LEAD = 4.0
 
 
 @estimator
-class Discriminant(BaseEstimator):
+class Discriminant:
     """A Gaussian per class.
 
     `pooling` moves each class's covariance towards that of all, by rows, so that a small class
     leans on the others; 1 is linear discriminant analysis. `shrinkage` moves it towards a sphere.
     """
 
-    pooling: float = 1.0
-    shrinkage: float = 0.1
+    pooling: Annotated[float, Field(ge=0, le=1)] = 1.0
+    shrinkage: Annotated[float, Field(ge=0, le=1)] = 0.1
 
     def fit(self, X: Array, y: Array, sample_weight: Array | None = None) -> Self:
+        from scipy import linalg
+
         weights = np.ones(len(y)) if sample_weight is None else sample_weight
         sizes = np.bincount(y, weights)
         self.means_ = (y == np.arange(len(sizes))[:, None]) * weights @ X / sizes[:, None]
@@ -57,7 +60,7 @@ class Discriminant(BaseEstimator):
     def _scores(self, X: Array) -> Array:
         if self.pooling >= 1:
             return X @ self.coef_.T + self.intercept_
-        return gaussian_scores(X, self.means_, self.whiteners_, self.offsets_)
+        return Gaussians(self.means_, self.whiteners_, self.offsets_).scores(X)
 
     def _calm(self, X: Array) -> float:
         """With many columns, Gaussians are too sure. This scales them to usual log-odds."""
@@ -69,3 +72,31 @@ class Discriminant(BaseEstimator):
         return np.linalg.cholesky(
             (1 - share) * covariance + share * sphere * np.eye(len(covariance))
         )
+
+
+@dataclass(frozen=True)
+class Gaussians(Predictor):
+    means: Array
+    whiteners: Array
+    offsets: Array
+
+    def scores(self, X: Array) -> Array:
+        """Each class's log density and prior, but for a constant."""
+        classes = zip(self.means, self.whiteners, strict=True)
+        white = ((X - mean) @ whitener for mean, whitener in classes)
+        squares = [np.einsum("ij,ij->i", rows, rows) for rows in white]
+        return self.offsets - np.stack(squares, axis=1) / 2
+
+
+def _cost(work: Work) -> float:
+    matrices = 1 if work.get("pooling", 1) >= 1 else 4 * work.classes
+    return 0.003 + work.width**2 * (2e-10 * work.rows + 3e-11 * work.width * matrices)
+
+
+def _freeze(fitted: Discriminant, X: Array, y: Array) -> Predictor:
+    if fitted.pooling >= 1:
+        return Linear(fitted.coef_.T, fitted.intercept_)
+    return Gaussians(fitted.means_, fitted.whiteners_, fitted.offsets_)
+
+
+METHOD = Method(estimator=Discriminant, cost=_cost, freeze=_freeze, stored=(Linear, Gaussians))

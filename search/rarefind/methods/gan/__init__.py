@@ -1,0 +1,1 @@
+"""Oversampling with a generative adversarial network. Only its training needs torch."""

@@ -1,0 +1,47 @@
+"""A fitted learner as plain arrays or its library's stable format, so that it outlives versions."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+
+from rarefind.arrays import Array
+
+VOTE_FLOOR = 2e-3  # No vote for a class is not proof against it.
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """A subclass's name and fields are part of the model file. Changing one needs a migration."""
+
+    def scores(self, X: Array) -> Array:
+        """Rows by classes, in log-odds or any scale that calibration can stretch."""
+        raise NotImplementedError
+
+    def modules(self) -> set[str]:
+        """What scoring imports, beyond NumPy."""
+        return set()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy leaves behind the library objects that scoring builds."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+
+def by_class(margins: Array) -> Array:
+    """A single column is the log-odds of the second of two classes."""
+    margins = margins.reshape(len(margins), -1)
+    return np.hstack([np.zeros_like(margins), margins]) if margins.shape[1] == 1 else margins
+
+
+@dataclass(frozen=True)
+class Foreign(Predictor):
+    """A user's own estimator, kept as it is."""
+
+    estimator: Any
+
+    def scores(self, X: Array) -> Array:
+        if hasattr(self.estimator, "predict_proba"):
+            return np.log(np.asarray(self.estimator.predict_proba(X), float) + 1e-7)
+        if hasattr(self.estimator, "decision_function"):
+            return by_class(np.asarray(self.estimator.decision_function(X), float))
+        return (self.estimator.predict(X)[:, None] == self.estimator.classes_).astype(float)

@@ -1,0 +1,117 @@
+"""Trees as plain arrays, whichever library grew them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from rarefind.arrays import Array
+from rarefind.methods.learners.predictor import VOTE_FLOOR, Predictor, by_class
+from rarefind.methods.learners.tree_walker import TreeWalker
+from rarefind.methods.method import Work
+
+_LEAVES_AT_A_TIME = 2_000_000
+
+# A tree's left and right children (left is -1 at a leaf), and its features and thresholds.
+Nodes = tuple[Array, Array, Array, Array]
+
+
+@dataclass(frozen=True)
+class Trees(Predictor):
+    """Trees that vote with class shares or, given a `baseline`, add to one class's margin each."""
+
+    starts: Array  # Each tree's first node, and the total at the end.
+    left: Array  # -1 at a leaf.
+    right: Array
+    feature: Array
+    threshold: Array
+    values: Any  # Nodes by outputs. For many classes, a sparse array.
+    width: int
+    baseline: Array | None = None
+
+    @classmethod
+    def of(
+        cls, nodes: Sequence[Nodes], values: Any, width: int, baseline: Array | None = None
+    ) -> Self:
+        left, right, feature, threshold = map(np.concatenate, zip(*nodes, strict=True))
+        return cls(
+            starts=np.cumsum([0, *(len(tree[0]) for tree in nodes)]),
+            left=left.astype(np.int32),
+            right=right.astype(np.int32),
+            feature=feature.astype(np.int32),
+            threshold=threshold,
+            values=values,
+            width=width,
+            baseline=baseline,
+        )
+
+    def scores(self, X: Array) -> Array:
+        trees = len(self.starts) - 1
+        step = max(_LEAVES_AT_A_TIME // trees, 1)
+        starts = range(0, max(len(X), 1), step)
+        sums = np.vstack([self._sums(self._walker.leaves(X[at : at + step])) for at in starts])
+        if self.baseline is None:
+            return np.log(sums / trees + VOTE_FLOOR)
+        return by_class(sums + self.baseline)
+
+    def modules(self) -> set[str]:
+        return {"scipy", "xgboost"}
+
+    def _sums(self, leaves: Array) -> Array:
+        """Rows by outputs, from rows by trees."""
+        from scipy.sparse import csr_array, issparse
+
+        rows, trees = leaves.shape
+        ends = np.arange(0, leaves.size + 1, trees, np.int32)
+        reached = csr_array((np.ones(leaves.size), leaves.ravel(), ends), (rows, len(self.left)))
+        sums = reached @ self._outputs
+        return sums.toarray() if issparse(sums) else sums
+
+    @cached_property
+    def _outputs(self) -> Any:
+        """What each node adds to each output. Boosted trees take the outputs in turn."""
+        from scipy.sparse import csr_array
+
+        if self.baseline is None or len(self.baseline) == 1:
+            return self.values.astype(float)
+        sizes, nodes, outputs = np.diff(self.starts), len(self.left), len(self.baseline)
+        output = np.repeat(np.arange(len(sizes)) % outputs, sizes)
+        return csr_array((self.values[:, 0], output, np.arange(nodes + 1)), (nodes, outputs))
+
+    @cached_property
+    def _walker(self) -> TreeWalker:
+        self._require_sound_nodes()
+        nodes = self.left, self.right, self.feature, self.threshold
+        return TreeWalker(self.starts, nodes, self.width)
+
+    def _require_sound_nodes(self) -> None:
+        """The compiled tree walk checks no bounds, and these arrays may come from any file."""
+        sizes, splits = np.diff(self.starts), self.left != -1
+        first = np.repeat(self.starts[:-1], sizes)
+        children = np.stack([self.left, self.right]) + first
+        inside = (children > np.arange(len(first))) & (children < first + np.repeat(sizes, sizes))
+        sound = inside.all(axis=0) & (self.feature >= 0) & (self.feature < self.width)
+        if sizes.min() < 1 or not sound[splits].all():
+            raise ValueError("The model's trees are damaged.")
+        named = np.concatenate([self.starts[:-1], children[:, splits].ravel()])
+        if (np.bincount(named, minlength=len(first)) != 1).any():  # As a root or as a child.
+            raise ValueError("The model's trees are damaged.")
+
+
+def nodes_of(learner: Any) -> Nodes:
+    """Those of one of scikit-learn's trees."""
+    tree = learner.tree_
+    return tree.children_left, tree.children_right, tree.feature, tree.threshold
+
+
+def walking_cost(work: Work, trees: str, seconds: float) -> float:
+    return seconds * work.get(trees, 100) * work.outputs**0.5
+
+
+def boosting_cost(work: Work, rounds: float, most_leaves: float, per_leaf: float) -> float:
+    leaves = min(2 ** work.get("max_depth", 6), most_leaves, 2 + work.rows / 50)
+    passes = work.rows * (4e-8 + 5e-10 * work.width * math.log2(leaves + 1))
+    return rounds * work.outputs * (1.5e-4 + passes + leaves * per_leaf)

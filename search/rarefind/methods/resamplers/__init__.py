@@ -1,0 +1,1 @@
+"""Ways to change the balance of a fold's training rows."""
