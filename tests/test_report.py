@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import sync_playwright
 
+import rarefind
 from helpers import imbalanced
 
 ODD_NAMES = ("<b>x</b>", "=1+1", "a/b (c) [red] $x$")
@@ -64,6 +65,63 @@ def test_the_report_opens_offline_fits_the_window_and_keeps_names_as_text(search
     ]
     assert ("Never found" in page.locator(".answer").inner_text()) == bool(missed)
     assert bool(missed) == (classes == 30)
+
+
+def hidden_parts(page):
+    """The tables that need scrolling, each with whether the page says so."""
+    return page.evaluate(
+        """() => Object.fromEntries([...document.querySelectorAll('.scroll')]
+            .filter(box => box.scrollWidth > box.clientWidth + 1)
+            .map(box => [box.firstElementChild.id,
+                         box.firstElementChild.offsetTop > box.offsetTop + 15]))"""
+    )
+
+
+def least_contrast(page):
+    """WCAG's ratio for the page's worst text, over the backgrounds that lie behind it."""
+    texts = page.evaluate(
+        """() => [...document.querySelectorAll('body *:not(title)')]
+            .filter(e => [...e.childNodes].some(n => n.nodeType == 3 && n.data.trim()))
+            .map(e => {
+                const own = getComputedStyle(e);
+                const colours = [e.ownerSVGElement ? own.fill : own.color];
+                for (; e; e = e.parentElement) colours.push(getComputedStyle(e).backgroundColor);
+                return colours.map(c => [...c.match(/[\\d.]+/g).map(Number), 1].slice(0, 4));
+            })"""
+    )
+
+    def light(colour):
+        share = np.array(colour[:3]) / 255
+        linear = np.where(share <= 0.04045, share / 12.92, ((share + 0.055) / 1.055) ** 2.4)
+        return linear @ [0.2126, 0.7152, 0.0722] + 0.05
+
+    ratios = []
+    for ink, *layers in texts:
+        behind = np.full(3, 255.0)
+        for *colour, opacity in reversed(layers):
+            behind += opacity * (colour - behind)
+        ratios.append(max(light(ink), light(behind)) / min(light(ink), light(behind)))
+    return min(ratios)
+
+
+@pytest.mark.slow
+def test_both_pages_read_on_a_phone_by_day_and_by_night(search, page):
+    frame = many_classes()
+    five = search(frame[frame["label"].str.fullmatch(r"\D*[0-4]")], trials=3)
+    scores = pd.DataFrame(np.random.default_rng(0).random((5, 9))).add_prefix("random_forest_")
+    comparison = rarefind.compare(scores, tracking_uri="none")
+    page.set_viewport_size({"width": 390, "height": 800})
+
+    for file, scrolled in ((five.report, {}), (comparison["report"], {"results": True})):
+        page.goto(Path(file).as_uri())
+        assert page.evaluate("document.documentElement.scrollWidth") == 390
+        assert hidden_parts(page) == scrolled
+        papers = set()
+        for scheme in ("light", "dark"):
+            page.emulate_media(color_scheme=scheme)
+            papers.add(page.evaluate("getComputedStyle(document.body).backgroundColor"))
+            assert least_contrast(page) > 3.5
+        assert len(papers) == 2
 
 
 def test_names_stay_text_in_tables_and_in_the_terminal(search):

@@ -1,6 +1,8 @@
 """A comparison as HTML and CSV, with its critical-difference diagram and its sentences."""
 
-from collections.abc import Iterator
+import bisect
+import math
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +15,10 @@ from rarefind.files import replacing, write_json
 from rarefind.report.pages import render
 from rarefind.report.tables import write_for_spreadsheets
 
-_WIDTH, _MARGIN, _AXIS = 1000, 315, 62
+# The diagram, in pixels: where the axis runs, and where the names begin.
+_WIDTH, _ROW = 440, 22
+_WORST, _BEST, _AXIS, _NAMES = 10, 180, 52, 200
+_MOST_TICKS, _LONGEST_NAME = 8, 28
 
 
 def write_comparison(comparison: dict[str, Any], folder: Path) -> None:
@@ -57,51 +62,49 @@ def findings(comparison: dict[str, Any]) -> Iterator[str]:
 
 
 def _diagram(comparison: dict[str, Any]) -> Markup | None:
-    """Methods hang from their mean rank, and a bar joins those that Nemenyi cannot tell apart."""
+    """Methods hang from their mean rank, and a bar joins those that Nemenyi cannot tell apart.
+
+    Rank 1 is on the right, as in Demsar (2006), so that all names fit beside it on a phone.
+    """
     if (critical := comparison["critical_difference"]) is None:
         return None
     names, ranks = zip(*comparison["mean_ranks"].items(), strict=True)
-    count, half = len(names), (len(names) + 1) // 2
+    count = len(names)
 
     def at(rank: float) -> float:
-        return round(_MARGIN + (rank - 1) / (count - 1) * (_WIDTH - 2 * _MARGIN), 1)
+        return round(_BEST - (rank - 1) / (count - 1) * (_BEST - _WORST), 1)
 
-    reach = [
-        max(j for j in range(i, count) if ranks[j] - ranks[i] < critical) for i in range(count)
-    ]
-    bars = [(i, j) for i, j in enumerate(reach) if j > i and (i == 0 or j > reach[i - 1])]
-    top = _AXIS + 26 + 9 * len(bars)
-    line, text = (
-        Markup('<path class="{}" d="{}"/>'),
-        Markup('<text x="{}" y="{}" text-anchor="{}">{}</text>'),
-    )
+    def line(style: str, path: str) -> Markup:
+        return Markup('<path class="{}" d="{}"/>').format(style, path)
+
+    def text(x: float, y: float, words: object, anchor: str = "start") -> Markup:
+        return Markup('<text x="{}" y="{}" text-anchor="{}">{}</text>').format(x, y, anchor, words)
+
     parts = [
-        line.format(
-            "stem", f"M{at(1)} {_AXIS}H{at(count)}M{at(1)} 22H{min(at(1 + critical), _WIDTH)}"
-        )
+        line("stem", f"M{_BEST} {_AXIS}H{_WORST}M{_BEST} 12H{max(at(1 + critical), 0)}"),
+        text(_NAMES, 16, f"critical difference {critical:.2f}"),
     ]
-    parts.append(text.format(at(1), 15, "start", f"critical difference {critical:.2f}"))
-    for rank in range(1, count + 1):
-        parts += [
-            line.format("stem", f"M{at(rank)} {_AXIS}v-6"),
-            text.format(at(rank), _AXIS - 11, "middle", rank),
-        ]
-    for index, (name, rank) in enumerate(zip(names, ranks, strict=True)):
-        left = index < half
-        x, y = (
-            _MARGIN - 12 if left else _WIDTH - _MARGIN + 12,
-            top + 22 * (index if left else count - 1 - index),
-        )
-        label = f"{name if len(name) <= 32 else name[:31] + '…'} ({rank:.2f})"
-        parts.append(line.format("stem", f"M{at(rank)} {_AXIS}V{y}H{x}"))
-        parts.append(text.format(x + (-5 if left else 5), y + 4, "end" if left else "start", label))
-    for row, (first, last) in enumerate(bars):
-        parts.append(
-            line.format(
-                "tie", f"M{at(ranks[first]) - 3} {_AXIS + 12 + 9 * row}H{at(ranks[last]) + 3}"
-            )
-        )
-    frame = Markup(
-        '<svg class="ranks" viewBox="0 0 {} {}" role="img" aria-label="Mean ranks">{}</svg>'
-    )
-    return frame.format(_WIDTH, top + 22 * half, Markup().join(parts))
+    for rank in range(1, count + 1, math.ceil(count / _MOST_TICKS)):
+        parts.append(line("stem", f"M{at(rank)} {_AXIS}v-6"))
+        parts.append(text(at(rank), _AXIS - 11, rank, "middle"))
+    ties = _ties(ranks, critical)
+    top = _AXIS + 26 + 9 * len(ties)
+    for row, (name, rank) in enumerate(zip(names, ranks, strict=True)):
+        y = top + _ROW * row
+        parts.append(line("stem", f"M{at(rank)} {_AXIS}V{y}H{_NAMES - 5}"))
+        short = name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…"
+        parts.append(text(_NAMES, y + 4, f"{rank:.2f} {short}"))
+    for row, (better, worse) in enumerate(ties):
+        parts.append(line("tie", f"M{at(better) + 3} {_AXIS + 12 + 9 * row}H{at(worse) - 3}"))
+    frame = '<svg class="ranks" viewBox="0 0 {} {}" role="img" aria-label="Mean ranks">{}</svg>'
+    return Markup(frame).format(_WIDTH, top + _ROW * count, Markup().join(parts))
+
+
+def _ties(ranks: Sequence[float], critical: float) -> list[tuple[float, float]]:
+    """The longest runs of ascending ranks that lie within the critical difference."""
+    runs: dict[int, int] = {}  # The first of each run, by its last.
+    for first, rank in enumerate(ranks):
+        last = bisect.bisect_left(ranks, rank + critical) - 1
+        if last > first:
+            runs.setdefault(last, first)
+    return [(ranks[first], ranks[last]) for last, first in runs.items()]
