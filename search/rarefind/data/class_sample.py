@@ -8,5 +8,7 @@ from rarefind.arrays import Array
 
 def at_most_per_class(rows: Array, labels: Array, most: int) -> Array:
     """Always the same random rows, in random order. `labels` is for the whole table."""
-    rows = np.random.default_rng(0).permutation(rows)
-    return rows[pd.Series(rows).groupby(labels[rows]).cumcount() < most]
+    rng = np.random.default_rng(0)
+    rows = rng.permutation(rows)
+    # A large class fills its quota first, so the kept rows need shuffling again.
+    return rng.permutation(rows[pd.Series(rows).groupby(labels[rows]).cumcount() < most])

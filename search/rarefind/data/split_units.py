@@ -1,13 +1,24 @@
 """Units: the sets of rows that no split may divide."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 
 from rarefind.arrays import Array
+from rarefind.data.near_twins import interpolated_rows, near_twin_pairs
 from rarefind.data.table import Table
-from rarefind.errors import plural
+from rarefind.errors import listed, plural
 
 _FEWEST_IN_A_CHAIN = 12
+_SHARE_WORTH_A_NOTE = 0.5  # Of a class. Most real tables have some rows that are nearly the same.
+
+
+@dataclass(frozen=True)
+class Units:
+    codes: Array  # For each row.
+    rows: Array  # The table's own rows, less any that were made from others.
+    notes: list[str]
 
 
 def identical_rows(table: Table) -> Array:
@@ -18,50 +29,86 @@ def identical_rows(table: Table) -> Array:
     return pd.factorize(pd.util.hash_pandas_object(cells, index=False))[0]
 
 
-def find_units(table: Table, *, folds: int, keep_twins: bool) -> tuple[Array, list[str]]:
-    """Each row's unit: its group, joined with every row that has the same features."""
-    alone = np.arange(len(table.labels))
-    twins, notes = _twins(table, folds) if keep_twins else (alone, [])
+def find_units(table: Table, *, folds: int, keep_twins: bool) -> Units:
+    """Each row's unit: its group, joined with every row that has the same features, or nearly."""
+    twins = Units(np.arange(len(table.labels)), np.arange(table.own_rows), [])
+    if keep_twins:
+        twins = _image_twins(table, folds) if table.image_column else _row_twins(table, folds)
+    codes, notes = pd.factorize(twins.codes)[0], twins.notes
     if table.groups is None:
-        return pd.factorize(twins)[0], notes
-    groups, twins = pd.factorize(table.groups)[0], pd.factorize(twins)[0]
-    joined = _connected(groups, twins)
+        return Units(codes, twins.rows, notes)
+    groups = pd.factorize(table.groups)[0]
+    joined = _components(groups, groups.max() + 1 + codes, groups.max() + codes.max() + 2)[groups]
     if np.bincount(joined).max() > max(len(joined) / folds, 2 * np.bincount(groups).max()):
-        return groups, ["Identical rows link too many groups to stay together; only groups do."]
-    return joined, notes
+        note = "Identical rows link too many groups to stay together; only groups do."
+        return Units(groups, twins.rows, [note])
+    return Units(joined, twins.rows, notes)
 
 
-def _twins(table: Table, folds: int) -> tuple[Array, list[str]]:
-    twins, rows = identical_rows(table), len(table.labels)
+def _image_twins(table: Table, folds: int) -> Units:
+    twins, own = identical_rows(table), np.arange(table.own_rows)
     sizes = np.bincount(twins)
-    if table.image_digests is not None:  # A chain of look-alikes can outgrow a fold.
-        copies = len(sizes) + pd.factorize(table.image_digests)[0]
-        twins = pd.factorize(
-            np.where(sizes[twins] > max(rows / folds, _FEWEST_IN_A_CHAIN), copies, twins)
-        )[0]
-        chained = sizes.max() > np.bincount(twins).max()
-        note = "Too many images look alike for one fold, so of those only copies stay together."
-        return twins, [note] if chained else []
-    if len(sizes) < min(10 * folds, rows / 2):
-        note = (
-            f"Only {len(sizes)} of {rows:,} rows are distinct, so identical rows are split plainly."
-        )
-        return np.arange(rows), [note]
-    crowded = sizes[twins] > max(rows / folds, 2)
+    chained = sizes[twins] > max(len(twins) / folds, _FEWEST_IN_A_CHAIN)
+    twins = np.where(chained, len(sizes) + pd.factorize(table.image_digests)[0], twins)
+    if sizes.max() == np.bincount(twins).max():
+        return Units(twins, own, [])
+    note = "Too many images look alike for one fold, so of those only copies stay together."
+    return Units(twins, own, [note])
+
+
+def _row_twins(table: Table, folds: int) -> Units:
+    same, own = identical_rows(table), np.arange(table.own_rows)
+    rows, firsts = len(same), np.unique(same, return_index=True)[1]
+    if len(firsts) < min(10 * folds, rows / 2):
+        note = f"Only {len(firsts)} of {rows:,} rows are distinct, so identical rows are split "
+        return Units(np.arange(rows), own, [note + "plainly."])
     notes = []
+    made = np.isin(same, same[interpolated_rows(table, firsts)])
+    if count := int(made[own].sum()):
+        classes = [table.classes[label] for label in np.unique(table.labels[made])]
+        notes.append(
+            f"{plural(count, 'row')} of {listed(classes)} lie on a line between two others, so the "
+            "data was oversampled beforehand, as by SMOTE. They would give away the test rows, and "
+            "are left out. `--duplicates split` keeps them."
+        )
+    twins, used = same, own[~made[own]]
+    if (pairs := near_twin_pairs(table, firsts[~made[firsts]])).size:
+        twins = _components(same[pairs[0]], same[pairs[1]], len(firsts))[same]
+        is_near = np.bincount(twins[firsts])[twins] > 1
+        shares = pd.Series(is_near[firsts]).groupby(table.labels[firsts]).mean()
+        if shares.max() >= _SHARE_WORTH_A_NOTE:
+            notes.append(
+                f"{plural(int(is_near[used].sum()), 'row')} are nearly the same as another. Such "
+                "rows stay on one side of every split, and count as one in intervals."
+            )
+    notes += _copied_classes(table, twins[used], table.labels[used])
+    crowded = np.bincount(twins)[twins] > max(rows / folds, 2)
     if crowded.any():
         notes.append(
             f"{plural(int(crowded.sum()), 'identical row')} are too many for one fold, "
             "so those are split plainly."
         )
-    return np.where(crowded, len(sizes) + np.arange(rows), twins), notes
+    return Units(np.where(crowded, len(firsts) + np.arange(rows), twins), used, notes)
 
 
-def _connected(first: Array, second: Array) -> Array:
+def _copied_classes(table: Table, twins: Array, labels: Array) -> list[str]:
+    """Keeping copies together stops the leak, but the class still seems commoner than it is."""
+    by_class = pd.Series(twins).groupby(labels)
+    copies = by_class.size() / by_class.nunique()
+    copied = copies.index[(copies >= 2) & (by_class.nunique() >= 10)]
+    if not len(copied) or copies[by_class.nunique().idxmax()] > 1.1:
+        return []
+    return [
+        f"Each row of {listed([table.classes[label] for label in copied])} comes about "
+        f"{copies[copied].mean():.0f} times, and other rows once. If the data was oversampled, "
+        "precision, F1 and the probabilities are too high: give the original rows instead."
+    ]
+
+
+def _components(first: Array, second: Array, size: int) -> Array:
+    """A code for each of `size` things, the same for all that the pairs link."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    offset = first.max() + 1
-    size = offset + second.max() + 1
-    links = coo_array((np.ones(len(first), bool), (first, offset + second)), shape=(size, size))
-    return connected_components(links, directed=False)[1][first]
+    links = coo_array((np.ones(len(first), bool), (first, second)), shape=(size, size))
+    return connected_components(links, directed=False)[1]

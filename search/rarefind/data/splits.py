@@ -8,6 +8,7 @@ import numpy as np
 
 from rarefind.arrays import Array
 from rarefind.config.settings import SplitSettings
+from rarefind.data.dealing import deal
 from rarefind.data.split_units import find_units, identical_rows
 from rarefind.data.table import Table
 from rarefind.errors import InputError, plural
@@ -22,6 +23,7 @@ class Splits:
     roles: Array  # Folds by rows: TRAIN, VALIDATE or 0. Each round of folds follows the last.
     holdout: Array  # Row numbers.
     repeats: int = 1
+    units: Array | None = None  # For each row, where rows come in sets that are not independent.
 
     def __len__(self) -> int:
         return len(self.roles)
@@ -48,14 +50,26 @@ class Splits:
         return (self.roles[:, self.scored] == VALIDATE).argmax(axis=0)
 
 
+def folds_by_id(table: Table, splits: Splits, ids: Array, seed: int) -> Splits:
+    """Other folds of the rows that were searched on, in which each id stays on one side."""
+    rows, folds = splits.scored, len(splits) // splits.repeats
+    parts = deal(
+        ids[rows], table.labels[rows], np.full(folds, 1 / folds), np.random.default_rng(seed)
+    )
+    roles = np.zeros((folds, len(table.labels)), np.int8)
+    roles[:, rows] = np.where(parts == np.arange(folds)[:, None], VALIDATE, TRAIN)
+    return Splits(roles[(roles == VALIDATE).any(axis=1)], rows[:0], units=ids)
+
+
 class Splitter:
     def __init__(self, table: Table, settings: SplitSettings, seed: int) -> None:
         self._table, self._settings = table, settings
         self._folds = settings.folds or DEFAULT_FOLDS
         self._rng = np.random.default_rng(seed)
         # In time order, an earlier row with the same features is history and not a leak.
-        keep_twins = settings.duplicates == "together" and table.times is None
-        self._units, self.notes = find_units(table, folds=self._folds, keep_twins=keep_twins)
+        self._keeps_twins = settings.duplicates == "together" and table.times is None
+        units = find_units(table, folds=self._folds, keep_twins=self._keeps_twins)
+        self._units, self._rows, self.notes = units.codes, units.rows, units.notes
 
     def main(self) -> Splits:
         splits, times = self._with_holdout(), self._table.times
@@ -73,7 +87,7 @@ class Splitter:
         return splits
 
     def _with_holdout(self) -> Splits:
-        rows = np.arange(self._table.own_rows)
+        rows = self._rows
         if self._table.test_rows:
             return self._with_given_test(rows)
         if not (share := self._settings.holdout):
@@ -107,11 +121,12 @@ class Splitter:
                 f"{plural(int((~usable).sum()), 'row')} left out for sharing a group with the "
                 "test set or coming after its start."
             )
-        twins = identical_rows(table)
+        plain = table.groups is None and table.times is None
+        twins = self._units if plain and self._keeps_twins else identical_rows(table)
         if repeated := int(np.isin(twins[test], twins[rows[usable]]).sum()):
             self.notes.append(
                 f"{repeated:,} of {len(test):,} test rows have the same features as a training "
-                "row, which flatters the test scores."
+                "row, or nearly, which flatters the test scores."
             )
         return self._with_folds(rows[usable], test)
 
@@ -123,7 +138,7 @@ class Splitter:
         roles = np.zeros((len(pairs), len(self._table.labels)), np.int8)
         for role, (train, validation) in zip(roles, pairs, strict=True):
             role[train], role[validation] = TRAIN, VALIDATE
-        splits = Splits(roles, holdout, repeats)
+        splits = Splits(roles, holdout, repeats, self._dependent_units())
         sizes = np.bincount(self._table.labels[splits.scored])
         if (sizes >= 2).sum() < 2:
             raise InputError(
@@ -131,6 +146,12 @@ class Splitter:
                 "More labelled rows of the rare classes are needed."
             )
         return splits
+
+    def _dependent_units(self) -> Array | None:
+        """A few twins change no interval, and counting plain rows is faster."""
+        fewest = np.bincount(self._table.labels[np.unique(self._units, return_index=True)[1]])
+        rows = np.bincount(self._table.labels)[: len(fewest)]
+        return self._units if (fewest < 0.8 * rows)[rows >= 20].any() else None
 
     def _round(self, rows: Array, folds: int) -> list[tuple[Array, Array]]:
         """Training and validation rows for one round of folds."""
@@ -164,39 +185,3 @@ class Splitter:
         _, index, sizes = np.unique(times, return_inverse=True, return_counts=True)
         middles = (np.cumsum(sizes) - sizes / 2) / len(rows)
         return np.searchsorted(np.cumsum(shares)[:-1], middles)[index]
-
-
-def deal(units: Array, labels: Array, shares: Array, rng: np.random.Generator) -> Array:
-    """Give each row a part, so that units stay whole and each class is spread by `shares`."""
-    units = np.unique(units, return_inverse=True)[1]
-    totals = np.bincount(labels)
-    content = np.bincount(units * len(totals) + labels, minlength=(units.max() + 1) * len(totals))
-    content = content.reshape(-1, len(totals))
-    sizes = content.sum(axis=1)
-    placed = np.zeros((len(shares), len(totals)))
-    part = np.full(len(content), -1)
-    waiting = rng.permutation(len(content))
-    # Large units go first, while small ones are left to even things out.
-    waiting = waiting[np.argsort(-(sizes[waiting] * 100 // len(labels)), kind="stable")]
-
-    def neediest(label: int, rows: int) -> int:
-        with np.errstate(divide="ignore"):
-            fullness = (placed[:, label] + rows / 2) / shares
-            overall = (placed.sum(axis=1) + rows / 2) / shares
-        return int(np.lexsort((overall, fullness.round(9)))[0])
-
-    for label in np.argsort(totals, kind="stable"):
-        mine = waiting[(content[waiting, label] > 0) & (part[waiting] < 0)]
-        singles = mine[sizes[mine] == 1]
-        for unit in mine[sizes[mine] > 1]:
-            part[unit] = neediest(label, content[unit, label])
-            placed[part[unit]] += content[unit]
-        # Most single rows are dealt at once; the last few go one by one.
-        room = np.maximum(shares * totals[label] - placed[:, label], 0)
-        quota = np.maximum(room * len(singles) / max(room.sum(), 1) - 1, 0).astype(int)
-        part[singles[: quota.sum()]] = np.repeat(np.arange(len(shares)), quota)
-        placed[:, label] += quota
-        for unit in singles[quota.sum() :]:
-            part[unit] = neediest(label, 1)
-            placed[part[unit], label] += 1
-    return part[units]

@@ -51,7 +51,7 @@ def load_table(folder: StudyFolder) -> tuple[Table, Splits]:
     parts = folder.manifest()["table"] | load_arrays(folder.table_file)
     parts["columns"] = [Column(**column) for column in parts["columns"]]
     parts["values"] = parts["values"].astype(float, copy=False)
-    splits = Splits(**{field.name: parts.pop(field.name) for field in fields(Splits)})
+    splits = Splits(**{f.name: parts.pop(f.name) for f in fields(Splits) if f.name in parts})
     return Table(**parts), splits
 
 

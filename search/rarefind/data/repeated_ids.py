@@ -1,0 +1,77 @@
+"""Find a column that names the owner of several rows, such as a patient, and tells their class."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from rarefind.arrays import Array
+from rarefind.data.identifiers import is_named_as_an_id
+from rarefind.data.table import Table
+
+_FEWEST_IDS, _FEWEST_UNNAMED_IDS = 15, 50
+_LEAST_LIKENESS, _LEAST_UNNAMED_LIKENESS = 0.1, 0.3
+_LEAST_Z = 4.0
+_MOST_COLUMNS = 300
+
+
+@dataclass(frozen=True)
+class RepeatedId:
+    column: str
+    codes: Array  # For each row of the table. A row with no id has a code of its own.
+    likeness: float
+
+
+def find_repeated_id(table: Table, rows: Array, known: Collection[str] = ()) -> RepeatedId | None:
+    """The id whose `rows` are most alike in class. Ids in `known` are known to recur in use."""
+    found = []
+    for index, column in enumerate(table.columns[:_MOST_COLUMNS]):
+        sample = table.values[rows[:1000], index]
+        if column.name in known or column.kind not in ("number", "category"):
+            continue
+        if (sample % 1 > 0).any():
+            continue
+        values, is_named = table.values[rows, index], is_named_as_an_id(column.name)
+        if len(pd.unique(values)) < (_FEWEST_IDS if is_named else _FEWEST_UNNAMED_IDS):
+            continue
+        is_quantity = column.kind == "number" and not is_named
+        likeness = _likeness(values, table.labels[rows], is_quantity=is_quantity)
+        if likeness >= (_LEAST_LIKENESS if is_named else _LEAST_UNNAMED_LIKENESS):
+            codes = pd.factorize(table.values[:, index])[0]
+            codes = np.where(codes < 0, codes.max() + np.cumsum(codes < 0), codes)
+            found.append(RepeatedId(column.name, codes, likeness))
+    return max(found, key=lambda one: (is_named_as_an_id(one.column), one.likeness), default=None)
+
+
+def _likeness(values: Array, labels: Array, *, is_quantity: bool) -> float:
+    """How much more often than by chance two rows with one value share a class: Cohen's kappa.
+
+    It is scaled by the share of rows whose value repeats, and is 0 where it could be noise.
+    """
+    known = np.random.default_rng(0).permutation(np.flatnonzero(~np.isnan(values)))
+    order = known[np.argsort(values[known], kind="stable")]
+    same, agree = np.diff(values[order]) == 0, np.diff(labels[order]) == 0
+    if same.sum() < _FEWEST_IDS or same.all():
+        return 0.0
+    # One value that most rows have, such as 0 for none, is no one's id.
+    if np.bincount(np.cumsum(~same)).max() > len(values) / 4:
+        return 0.0
+    chance = ((np.bincount(labels[order][1:][same]) / same.sum()) ** 2).sum()
+    noise = np.sqrt(chance * (1 - chance) / same.sum())
+    if is_quantity:  # An age tells the class too, but no better than the next age does.
+        nearby = _agreement_with_next_value(values[order], labels[order])
+        chance, noise = max(chance, nearby), noise * 2**0.5
+    excess = agree[same].mean() - chance
+    if excess <= _LEAST_Z * noise:
+        return 0.0
+    repeats = np.count_nonzero(np.append(same, False) | np.append(False, same)) / len(values)
+    return float(excess / (1 - chance) * repeats)
+
+
+def _agreement_with_next_value(values: Array, labels: Array) -> float:
+    """How often a row has the class of a random row with the next value. `values` are sorted."""
+    _, starts, sizes = np.unique(values, return_index=True, return_counts=True)
+    following = np.repeat(np.arange(1, len(sizes)), sizes[:-1])
+    partners = starts[following] + np.arange(len(following)) % sizes[following]
+    return float(np.average(labels[: len(partners)] == labels[partners]))
