@@ -12,7 +12,8 @@ CHOICES = {"scale": ("standard", "power", "minmax", "robust"), "impute": ("media
 
 _MISSING_LEVEL = -2.0
 _POWERS = (1.0, 0.5, 0.25, 0.0, -0.5, 1.5)
-_POWER_SAMPLE = 1000
+_SAMPLE_ROWS = 1000
+_FAR = 10_000  # Of float32's seven digits, this leaves three.
 
 
 @dataclass(frozen=True)
@@ -113,6 +114,7 @@ def fit_preparation(
     power = _best_powers(numbers) if scale == "power" else np.ones(len(numeric))
     numbers = _transformed(numbers, power)
     centre, spread = _scaling(numbers, scale)
+    centre = _near_the_bulk(centre, numbers)
     codes = np.nan_to_num(values[:, categorical], nan=_MISSING_LEVEL)
     counted = [np.unique(column, return_counts=True) for column in codes.T]
     return Preparation(
@@ -139,6 +141,17 @@ def _scaling(numbers: Array, scale: str) -> tuple[Array, Array]:
     return numbers.mean(axis=0), numbers.std(axis=0)
 
 
+def _near_the_bulk(centre: Array, numbers: Array) -> Array:
+    """A few huge values pull a centre so far off that float32 rounds the others into one."""
+    sample = numbers[:: max(1, len(numbers) // _SAMPLE_ROWS)]
+    middle = _medians(sample)
+    usual_distance = _medians(np.where(sample == middle, np.nan, np.abs(sample - middle)))
+    # Where most rows hold the huge value, the others are those near zero.
+    is_dwarfed = (np.abs(sample) * _FAR < np.abs(centre)) & (sample != 0)
+    centre = np.where(is_dwarfed.mean(axis=0) > 0.1, 0, centre)
+    return np.where(np.abs(centre - middle) > _FAR * usual_distance, middle, centre)
+
+
 def _medians(numbers: Array) -> Array:
     """The lower median, which is a value that the column really has."""
     ordered = np.sort(np.ascontiguousarray(numbers.T), axis=1).T
@@ -163,7 +176,7 @@ def _modulus(numbers: Array, power: float) -> Array:
 
 def _best_powers(numbers: Array) -> Array:
     """For each column, the power under which it is most likely to be normal."""
-    sample = numbers[:: max(1, len(numbers) // _POWER_SAMPLE)]
+    sample = numbers[:: max(1, len(numbers) // _SAMPLE_ROWS)]
     stretch = np.log1p(np.abs(sample)).mean(axis=0)
     likelihoods = [
         (power - 1) * stretch - np.log(_modulus(sample, power).std(axis=0) + 1e-300)
