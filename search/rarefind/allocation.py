@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+_BLAS_LIMITS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 
 def cores() -> int:
@@ -14,6 +15,22 @@ def cores() -> int:
 
     allotted = os.environ.get("SLURM_CPUS_PER_TASK") or os.environ.get("SLURM_CPUS_ON_NODE")
     return min(cpu_count(), int(allotted or cpu_count()))
+
+
+def threads() -> int:
+    """The most threads for one computation: the cores, or fewer if the environment says so."""
+    return _within(cores(), "OMP_NUM_THREADS")
+
+
+def blas_threads(most: int) -> int:
+    """Linear algebra has limits of its own, which leave the threads of the trees alone."""
+    return _within(most, *_BLAS_LIMITS)
+
+
+def _within(most: int, *variables: str) -> int:
+    # OpenMP takes a list, of which the first number is for the outermost level.
+    values = (os.environ.get(name, "").partition(",")[0].strip() for name in variables)
+    return min([most, *(int(value) for value in values if value.isdecimal() and int(value) > 0)])
 
 
 def memory() -> int:

@@ -1,6 +1,7 @@
 """The one place that stops Ray and MLflow from calling outside addresses."""
 
 import os
+import site
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,12 +23,24 @@ RAY_ON_LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 
 # A head asks cloud metadata addresses unless its home has this file.
 RAY_BOOTSTRAP_FILE, RAY_BOOTSTRAP_TEXT = "ray_bootstrap_config.yaml", "{}"
+_REAL_HOME = "RAREFIND_REAL_HOME"
 
 
 def private_home(folder: Path) -> dict[str, str]:
     """Variables for the processes of a Ray head."""
     (folder / RAY_BOOTSTRAP_FILE).write_text(RAY_BOOTSTRAP_TEXT)
-    return {**NO_TELEMETRY, "HOME": str(folder)}
+    return {
+        **NO_TELEMETRY,
+        "HOME": str(folder),
+        _REAL_HOME: str(Path.home()),
+        "PYTHONUSERBASE": site.getuserbase(),  # Where `pip --user` installs, in the real home.
+    }
+
+
+def restore_home() -> None:
+    """For a worker, which has inherited the variables of its head."""
+    if home := os.environ.pop(_REAL_HOME, None):
+        os.environ["HOME"] = home
 
 
 def private_ray_home(folder: Path) -> dict[str, str]:

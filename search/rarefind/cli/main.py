@@ -9,7 +9,7 @@ import time
 from contextlib import suppress
 from typing import NoReturn
 
-from rarefind import allocation
+from rarefind import allocation, devices
 from rarefind.cli.streams import stdout_to_stderr
 from rarefind.errors import InputError, RarefindError
 
@@ -23,6 +23,8 @@ def main(arguments: list[str]) -> int:
 
         command, options = parse(arguments)
         as_json = options.pop("json", False)
+        if options.get("device") == "cpu":
+            devices.hide_gpus()
         if command.resumable:
             hint = " Finished trials are saved, and the same command continues."
         if command.timed:

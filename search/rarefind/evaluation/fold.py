@@ -78,7 +78,7 @@ class FoldTask:
             self.params,
             random_state=fold_seed(problem, self.fold),
             n_jobs=machine.threads,
-            device="cuda" if machine.boosts_on_gpu else "cpu",
+            device="auto" if machine.may_use_gpu else "cpu",
         )
         offered = {
             "sample_weight": training.weights,

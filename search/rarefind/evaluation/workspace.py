@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from rarefind import allocation
 from rarefind.arrays import Array, Memo
 from rarefind.data.splits import Splits
 from rarefind.data.table import Table
@@ -49,14 +50,12 @@ class Problem:
 
 class Machine:
     def __init__(self, *, threads: int, cores: int, may_use_gpu: bool) -> None:
-        from threadpoolctl import ThreadpoolController
-
         # Loaded now, so that no trial's clock pays for it and its thread pools are known.
-        from rarefind.methods.learners import xgboost
+        import xgboost  # noqa: F401
+        from threadpoolctl import ThreadpoolController
 
         self.threads, self.may_use_gpu = threads, may_use_gpu
         self.cores = cores  # All of which a network can use, however small the table.
-        self.boosts_on_gpu = may_use_gpu and xgboost.has_gpu()
         self.cache, self.pools = StageCache(CACHE_BYTES), ThreadpoolController()
 
 
@@ -87,6 +86,9 @@ class Workspace:
             with (
                 warnings.catch_warnings(action="ignore"),
                 machine.pools.limit(limits=machine.threads),
+                machine.pools.limit(
+                    limits=allocation.blas_threads(machine.threads), user_api="blas"
+                ),
             ):
                 value, by_product = task.run(self)
         except (Exception, SystemExit) as error:

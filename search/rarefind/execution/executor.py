@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from types import FrameType
 from typing import Any, Protocol
 
-from rarefind import allocation, logs
+from rarefind import devices, logs
 from rarefind.evaluation.workspace import Machine, Problem, Workspace
-from rarefind.execution.resources import threads_for
+from rarefind.execution.resources import local_allowance
 from rarefind.tasks import Attempt, Outcome, Task
 
 
@@ -41,7 +41,11 @@ class Executor(Protocol):
     def share(self, value: Any) -> Callable[[], Any]:
         """A function that tasks can carry, and that gives them the value."""
 
-    def has_room(self, *, on_gpu: bool = False) -> bool: ...
+    def has_room(self, *, on_gpu: bool = False) -> bool:
+        """Reserve a worker, if one is free, until `submit` uses it or `collect` is called.
+
+        Other studies share the workers, and could otherwise take it between the two calls.
+        """
 
     def next_worker(self) -> object:
         """Which worker `submit` will use, once there is room."""
@@ -65,10 +69,11 @@ class Executor(Protocol):
 class InProcess:
     workers, gpu_workers = 1, 0
 
-    def __init__(self, problem: Problem) -> None:
-        self.cores = allocation.cores()
-        threads = threads_for(problem.table.values.size, self.cores)
-        machine = Machine(threads=threads, cores=self.cores, may_use_gpu=True)
+    def __init__(self, problem: Problem, use: devices.DeviceUse, *, may_use_gpu: bool) -> None:
+        allowance = local_allowance(problem.table, workers=1)
+        self.cores, self._device_use = allowance.cores, use
+        may_use_gpu = may_use_gpu and devices.gpu_is_present()
+        machine = Machine(threads=allowance.threads, cores=self.cores, may_use_gpu=may_use_gpu)
         self._workspace = Workspace(problem, machine)
         self._waiting: tuple[Task, float] | None = None
 
@@ -89,12 +94,14 @@ class InProcess:
             return []
         (task, seconds), self._waiting = self._waiting, None
         started = time.monotonic()
+        devices.take_use()  # What this process did before is not the study's.
         try:
             with logs.as_a_worker(), _alarm(seconds):
                 outcome = Outcome(task, *self._workspace.attempt(task))
         except _OutOfTime:
             attempt = Attempt(time.monotonic() - started, traceback=traceback.format_exc())
             outcome = Outcome(task, attempt, mishap="timeout")
+        self._device_use.add(devices.take_use())
         return [logged(outcome)]
 
     def fetch(self, handles: list[Any]) -> list[Any] | None:
@@ -106,11 +113,16 @@ class InProcess:
     stand_aside = abandon
 
 
-_CALLBACKS = ("_next_wrapper", "_reset_wrapper")
-
-
 class _OutOfTime(BaseException):
     """Not an `Exception`, so that no estimator's own handler swallows it."""
+
+
+def _is_feeding_xgboost(frame: FrameType | None) -> bool:
+    """Its compiled code calls a `DataIter`, and would drop the error and train on partial data."""
+    import xgboost
+
+    callers = (caller.f_locals.get("self") for caller, _ in traceback.walk_stack(frame))
+    return any(isinstance(caller, xgboost.DataIter) for caller in callers)
 
 
 @contextmanager
@@ -121,8 +133,7 @@ def _alarm(seconds: float) -> Iterator[None]:
         return
 
     def ring(_: int, frame: FrameType | None) -> None:
-        # XGBoost reads data through callbacks, which would swallow the error and carry on.
-        if not any(f.f_code.co_name in _CALLBACKS for f, _ in traceback.walk_stack(frame)):
+        if not _is_feeding_xgboost(frame):
             raise _OutOfTime
         signal.setitimer(signal.ITIMER_REAL, 0.01)
 

@@ -1,5 +1,7 @@
 """How many workers and threads this machine has room for."""
 
+from dataclasses import dataclass
+
 from rarefind import allocation
 from rarefind.data.table import Table
 from rarefind.evaluation.workspace import CACHE_BYTES
@@ -10,14 +12,27 @@ _BYTES_PER_CELL = 60
 _FEWEST_CELLS_FOR_THREADS = 500_000
 
 
-def local_workers(table: Table) -> int:
-    """One per core that this process may use, as far as memory allows."""
-    cells = table.values.size
-    each = _IDLE_WORKER_BYTES + min(CACHE_BYTES, 5000 * cells) + _BYTES_PER_CELL * cells
-    each += _NETWORK_BYTES * bool(table.image_column)
-    return max(1, min(allocation.cores(), allocation.memory() // each))
+@dataclass(frozen=True)
+class Allowance:
+    """What one study may use."""
+
+    workers: int
+    cores: int = 1  # Of each worker. A network can use them all, however small the table.
+    threads: int = 1  # For one fit.
 
 
-def threads_for(cells: int, cores: int) -> int:
-    """Idle cores help only on a large table; on a small one threads slow a fit down."""
-    return cores if cells >= _FEWEST_CELLS_FOR_THREADS else 1
+def most_workers(memory: int, table: Table | None = None) -> int:
+    """One per core that this process may use, as far as `memory` allows."""
+    each = _IDLE_WORKER_BYTES
+    if table is not None:
+        cells = table.values.size
+        each += min(CACHE_BYTES, 5000 * cells) + _BYTES_PER_CELL * cells
+        each += _NETWORK_BYTES if table.image_column else 0
+    return max(1, min(allocation.cores(), memory // each))
+
+
+def local_allowance(table: Table, workers: int) -> Allowance:
+    """Idle cores help a fit only on a large table; on a small one threads slow it down."""
+    cores = max(min(allocation.cores() // workers, allocation.threads()), 1)
+    is_large = table.values.size >= _FEWEST_CELLS_FOR_THREADS
+    return Allowance(workers, cores, cores if is_large else 1)

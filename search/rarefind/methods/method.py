@@ -48,6 +48,7 @@ class Method:
     estimator: type | str | None
     defaults: Mapping[str, Any] = field(default_factory=dict)
     parameters_of: str | None = None  # The class whose parameters it takes, if not its own.
+    chooses_device: bool = False  # It takes `device="auto"`. Any other method is offered "cpu".
     refused: tuple[str, ...] = ()  # Parameters of that class that would do nothing here.
     requires: tuple[str, ...] = ()  # Packages from the `deep` extra.
 

@@ -120,6 +120,8 @@ class Toolkit:
                 "estimator": base
             }
         kind = self.kind(method.estimator)
+        if offered.get("device") == "auto" and not method.chooses_device:
+            offered = offered | {"device": "cpu"}
         if not method.parameters_of:
             offered = {k: v for k, v in offered.items() if k in constructor_keywords(kind)}
         return kind(**{**offered, **method.defaults, **own})

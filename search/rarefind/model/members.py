@@ -87,7 +87,7 @@ def mean_probabilities(members: list[Member], values: Array, features: ImageFeat
     threaded = len(values) >= _FEWEST_ROWS_FOR_THREADS
     if threaded:  # Libraries are imported on first use, which is unsafe from two threads.
         fold_probabilities(members, values[:1], rows_of(features, slice(1)), 0)
-    with ThreadPoolExecutor(min(len(folds), allocation.cores())) as pool:
+    with ThreadPoolExecutor(min(len(folds), allocation.threads())) as pool:
         for start in range(0, len(values), step):
             rows = slice(start, start + step)
             predict = partial(fold_probabilities, members, values[rows], rows_of(features, rows))

@@ -22,6 +22,7 @@ class StudyFolder:
         self.features_folder = root / "features"
         self.journal_file = root / "journal.log"
         self.log_file = root / "rarefind.log"
+        self.devices_file = root / "devices.json"
         self.pending_file = root / "pending.json"
         self.decisions_file = root / "decisions.json"
         self.model_file = root / "model.npz"

@@ -4,6 +4,7 @@ from collections import Counter
 from typing import Any
 
 from rarefind.files import read_json
+from rarefind.record.device_file import device_notes, devices_used
 from rarefind.record.folder import StudyFolder
 from rarefind.record.journal import Journal
 from rarefind.record.trial import STATES, Trial, best_of
@@ -51,6 +52,7 @@ def summary_of(
         "model_file": result and str(folder.model_file),
         "report": result and str(folder.report_file),
         "warnings": manifest["warnings"],
-        "notes": result["notes"] if result else [],
+        "devices": devices_used(folder),
+        "notes": [*(result["notes"] if result else []), *device_notes(folder)],
         "mlflow": dict.fromkeys(_MLFLOW_KEYS) | read_json(folder.mlflow_file, {}),
     }

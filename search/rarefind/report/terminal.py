@@ -82,6 +82,9 @@ def facts_about(summary: dict[str, Any]) -> dict[str, str]:
         facts["Model"] = sentences.members(summary)
         if summary["images"]:
             facts["Images"] = sentences.images(summary)
+        if summary["devices"]:
+            on_gpu = " and ".join(name.removeprefix("gpu: ") for name in summary["devices"][1:])
+            facts["Ran on"] = f"the GPU for {on_gpu}, the CPU for the rest" if on_gpu else "the CPU"
         facts["Rule"] = sentences.rule(summary)
         if earlier := summary["earlier_rules"]:
             facts["Rule"] += (

@@ -49,7 +49,8 @@ def own_code(import_paths: Iterable[str], import_roots: Iterable[str]) -> bytes:
         module = sys.modules.get(path.replace(":", ".").partition(".")[0])
         file = getattr(module, "__file__", None)
         if file and not any(Path(file).is_relative_to(place) for place in installed):
-            roots.append(str(Path(file).parents[hasattr(module, "__path__")]))
+            is_package = hasattr(module, "__path__")  # Then its file is `NAME/__init__.py`.
+            roots.append(str(Path(file).parent.parent if is_package else Path(file).parent))
     loaded = [name for name in list(sys.modules) if not name.startswith(("rarefind", "__"))]
     found = {Path(place).name: Path(place) for place in plugins.local_sources(loaded, roots)}
     with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:

@@ -4,95 +4,66 @@ However the driver ends, the pipe closes, and this process takes all of Ray down
 """
 
 import os
-import re
 import shutil
 import signal
-import socket
 import sys
 import threading
+import traceback
 from contextlib import suppress
-from functools import partial
-from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import psutil
 
-from rarefind import allocation, offline
+from rarefind import allocation
 
-_WAIT = '/bin/sh -c "exec cat"'
+# Metrics and task events go unread. Port 0 is any free one, so that Rays can share a machine.
+QUIET_RAY = {
+    "RAY_enable_metrics_collection": "0",
+    "RAY_task_events_report_interval_ms": "0",
+    "AUTOSCALER_METRIC_PORT": "0",
+    "DASHBOARD_METRIC_PORT": "0",
+}
 
 
-def main(workers: int, folder: str) -> None:
+def main(folder: str, cpus: int, may_use_gpu: bool) -> None:
     allocation.collect_garbage_rarely()
+    os.environ.update(QUIET_RAY)
 
     def leave_when_the_driver_does() -> None:
         sys.stdin.read()
         leave(folder)
 
     threading.Thread(target=leave_when_the_driver_does, daemon=True).start()
-    signal.signal(signal.SIGTERM, lambda *_: leave(folder))
+    answers, sys.stdout = sys.stdout, sys.stderr
     try:
-        print(start_node(folder, num_cpus=workers).address, flush=True)
+        answer = _start(cpus, may_use_gpu)
     except Exception as error:
-        print(f"error: {type(error).__name__}: {error!s:.500}".replace("\n", " "), flush=True)
+        traceback.print_exc()
+        answer = f"error: {type(error).__name__}: {error!s:.500}".replace("\n", " ")
+    signal.signal(signal.SIGTERM, lambda *_: leave(folder))  # Only now, as Ray sets its own.
+    print(answer, file=answers, flush=True)
     threading.Event().wait()
 
 
-def start_node(folder: str, **params: Any) -> Any:
-    """A head, or with `gcs_address` another node, on free ports and with no dashboard."""
-    from ray._private.node import Node
-    from ray._private.parameter import RayParams
+def _start(cpus: int, may_use_gpu: bool) -> str:
+    import ray
 
-    class Bare(Node):
-        def start_head_processes(self) -> None:
-            with offline.environment(offline.private_home(Path(folder))):
-                super().start_head_processes()
-
-        def start_api_server(self, **_: Any) -> None:
-            """Left out: it takes over a second, and it is the part that reports usage."""
-
-    _replace_the_agents()
-    is_head, memory = not params.get("gcs_address"), allocation.memory()
-    unmeasured = {"enable_metrics_collection": False, "task_events_report_interval_ms": 0}
-    described = RayParams(
-        temp_dir=folder,
-        memory=memory * 3 // 4,
-        object_store_memory=min(memory // 4, 4 * 2**30),
-        no_monitor=True,
-        include_log_monitor=False,
-        min_worker_port=0,
-        max_worker_port=0,
-        _system_config=unmeasured if is_head else {},
-        **params,
+    ray.init(
+        "local",
+        num_cpus=cpus,
+        # Ray would count a Mac's GPU, which has no CUDA.
+        num_gpus=None if may_use_gpu and sys.platform != "darwin" else 0,
+        object_store_memory=object_store_bytes(),
+        include_dashboard=False,
+        log_to_driver=False,
     )
-    is_embedded = "node_ip_address" not in params
-    return Bare(
-        described, is_head, shutdown_at_exit=False, spawn_reaper=True, ray_init_cluster=is_embedded
-    )
+    return ray.get_runtime_context().gcs_address
 
 
-def _replace_the_agents() -> None:
-    """They serve metrics and runtime environments, which go unused, and take seconds to start.
-
-    A raylet insists on running them, so it is given a command that just waits.
-    """
-    from ray import _raylet
-    from ray._private import services
-
-    start = services.start_ray_process
-    (closed := socket.socket()).bind(("127.0.0.1", 0))  # Ours, and refusing connections.
-
-    def without_agents(command: list[str], *rest: Any, **options: Any) -> Any:
-        flags = dict(word.partition("=")[::2] for word in command)
-        if "--dashboard_agent_command" in flags:
-            announce = partial(_raylet.persist_port, flags["--session_dir"], flags["--node_id"])
-            announce(_raylet.RUNTIME_ENV_AGENT_PORT_NAME, closed.getsockname()[1])
-            for name in ("METRICS_AGENT", "METRICS_EXPORT", "DASHBOARD_AGENT_LISTEN"):
-                announce(getattr(_raylet, f"{name}_PORT_NAME"), -1)
-        agent = r"(?s)^(--\w+_agent_command)=.*"
-        return start([re.sub(agent, rf"\1={_WAIT}", word) for word in command], *rest, **options)
-
-    services.start_ray_process = without_agents
+def object_store_bytes() -> int:
+    """A quarter of this job's memory. Ray refuses over 2 GiB on a Mac."""
+    most = (2 if sys.platform == "darwin" else 4) * 2**30
+    return min(allocation.memory() // 4, most)
 
 
 def leave(folder: str) -> NoReturn:
@@ -112,4 +83,4 @@ def leave(folder: str) -> NoReturn:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]), sys.argv[2])
+    main(sys.argv[1], int(sys.argv[2]), sys.argv[3] == "auto")

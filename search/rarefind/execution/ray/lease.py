@@ -3,25 +3,31 @@
 import copy
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import AbstractContextManager
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import ray
 from ray.exceptions import RayError
 
-from rarefind.evaluation.workspace import Problem, Task
-from rarefind.execution.executor import Outcome
+from rarefind.devices import DeviceUse
+from rarefind.evaluation.workspace import Problem
 from rarefind.execution.ray.actor import SharedProblem, Stored
 from rarefind.execution.ray.code_shipping import own_code
 from rarefind.execution.ray.pool import RayPool, Slot
+from rarefind.execution.resources import Allowance
+from rarefind.tasks import Outcome, Task
+
+T = TypeVar("T")
 
 _POLL = 0.01  # How soon a study notices a worker that another has freed.
 
 
 class Lease(AbstractContextManager["Lease"]):
-    def __init__(self, pool: RayPool) -> None:
-        self._pool, self.is_hungry = pool, True
+    def __init__(self, pool: RayPool, allowance: Allowance, device_use: DeviceUse) -> None:
+        self._pool, self._allowance, self.device_use = pool, allowance, device_use
+        self._wants_workers = True
+        self._is_working = False  # From its first worker until it stands aside.
 
     def __enter__(self) -> Self:
         with self._pool.lock:
@@ -30,16 +36,16 @@ class Lease(AbstractContextManager["Lease"]):
 
     def __exit__(self, *_: object) -> None:
         with self._pool.lock:
-            self.abandon()
+            self.stand_aside()
             self._pool.leases.remove(self)
 
     @property
     def workers(self) -> int:
-        return self._pool.cpus
+        return self._pool.size
 
     @property
     def cores(self) -> int:
-        return self._pool.cpus * self._pool.setup["cores"]
+        return self._pool.size * self._allowance.cores
 
     @property
     def gpu_workers(self) -> int:
@@ -47,35 +53,37 @@ class Lease(AbstractContextManager["Lease"]):
 
     def load(self, problem: Problem, import_roots: list[str]) -> None:
         code = None
-        if self._pool.setup["remote"]:
+        if self._pool.is_remote:
             paths = [*problem.toolkit.classes, problem.goal.metric]
             code = ray.put(own_code(paths, import_roots))
-        self._problem = SharedProblem(ray.put(problem), import_roots, code)
+        self._problem = SharedProblem(ray.put(problem), import_roots, self._allowance, code)
 
-    def share(self, value: Any) -> Callable[[], Any]:
+    def share(self, value: T) -> Callable[[], T]:
         return Stored(ray.put(value))
 
     def has_room(self, *, on_gpu: bool = False) -> bool:
         with self._pool.lock:
+            self._wants_workers = True
             older = self._pool.leases[: self._pool.leases.index(self)]
-            slot = None
-            if not any(lease.is_hungry for lease in older):
-                slot = next(self._idle(self, on_gpu), None) or next(self._idle(None, on_gpu), None)
-            if slot:
-                slot.owner = self  # Held until `submit` uses it or `collect` gives it back.
-            self.is_hungry = True
+            if any(lease._wants_workers for lease in older):
+                return False
+            if not self._is_working and (not older or self._idle(None)):
+                self._is_working = True
+                self._fit_the_pool()
+            if slot := self._idle(self, on_gpu) or self._idle(None, on_gpu):
+                slot.owner = self  # Reserved until `submit` uses it or `collect` gives it back.
             return slot is not None
 
     def next_worker(self) -> object:
         with self._pool.lock:
-            return next(self._idle(self, False), None)
+            return self._idle(self)
 
     def submit(self, task: Task, *, seconds: float, on_gpu: bool = False) -> None:
         with self._pool.lock:
-            slot = next(self._idle(self, on_gpu))
-            slot.awaited, slot.handle = slot.actor.run.options(num_returns=2).remote(
-                self._problem, task, seconds
-            )
+            slot = self._idle(self, on_gpu) or self._idle(self)
+            assert slot is not None, "`has_room` reserves one"
+            run = slot.actor.run.options(num_returns=2)
+            slot.awaited, slot.handle = run.remote(self._problem, task, seconds)
             slot.task, slot.started = task, time.monotonic()
             slot.deadline = slot.started + seconds
 
@@ -84,20 +92,20 @@ class Lease(AbstractContextManager["Lease"]):
         if pool.interrupted.is_set():
             raise KeyboardInterrupt
         with pool.lock:
-            # A worker that was offered and not used shows that the study has enough.
-            self.is_hungry &= not self._give_back()
+            if self._give_back():  # It had no task for a free worker, so younger studies may.
+                self._wants_workers = False
             pool.maintain()
             watched = {
-                s.awaited: s
-                for s in pool.slots
-                if s.awaited is not None and s.owner in (None, self)
+                slot.awaited: slot
+                for slot in pool.slots
+                if slot.awaited is not None and slot.owner in (None, self)
             }
-            soonest = (
-                min((s.deadline for s in watched.values()), default=math.inf) - time.monotonic()
-            )
-            timeout = max(min(timeout, soonest, _POLL if len(pool.leases) > 1 else math.inf), 0)
+            deadline = min((slot.deadline for slot in watched.values()), default=math.inf)
+            if len(pool.leases) > 1 or not watched:
+                timeout = min(timeout, _POLL)
+            timeout = max(min(timeout, deadline - time.monotonic()), 0)
         if not watched:
-            time.sleep(min(timeout, _POLL))
+            time.sleep(timeout)
             return []
         ready, waiting = ray.wait(list(watched), timeout=timeout)
         if len(waiting) > 1:
@@ -106,11 +114,11 @@ class Lease(AbstractContextManager["Lease"]):
             # Another study may have seen a worker's start first.
             answered = (watched[answer] for answer in ready if watched[answer].awaited == answer)
             outcomes = [outcome for slot in answered if (outcome := pool.receive(slot))]
-            now = time.monotonic()
-            for slot in (s for s in pool.slots if s.owner is self and now >= s.deadline):
-                if not ray.wait([slot.awaited], timeout=0)[0]:
-                    outcomes.append(pool.time_out(slot))
-            self.is_hungry |= bool(outcomes)
+            for slot in self._own():
+                if slot.task and time.monotonic() >= slot.deadline and not _has_answered(slot):
+                    outcomes.append(pool.time_out(slot, slot.task))
+            if outcomes:
+                self._wants_workers = True
         return outcomes
 
     def fetch(self, handles: list[Any]) -> list[Any] | None:
@@ -122,19 +130,40 @@ class Lease(AbstractContextManager["Lease"]):
     def abandon(self) -> None:
         with self._pool.lock:
             self._give_back()
-            for slot in (slot for slot in self._pool.slots if slot.owner is self):
-                slot.clear(kill=not ray.wait([slot.awaited], timeout=0)[0])
+            for slot in self._own():
+                slot.clear(kill=not _has_answered(slot))
 
     def stand_aside(self) -> None:
-        self.abandon()
-        self.is_hungry = False
+        with self._pool.lock:
+            self.abandon()
+            self._wants_workers = self._is_working = False
+            self._fit_the_pool()
 
-    def _idle(self, owner: object, on_gpu: bool) -> Iterator[Slot]:
-        slots = self._pool.slots
-        return (s for s in slots if s.is_idle and s.owner is owner and (s.gpus or not on_gpu))
+    def _fit_the_pool(self) -> None:
+        """Any worker may run any study, so the one that needs the most memory sets their number."""
+        if limits := [lease._allowance.workers for lease in self._pool.leases if lease._is_working]:
+            self._pool.limit_to(min(limits))
+
+    def _own(self) -> list[Slot]:
+        return [slot for slot in self._pool.slots if slot.owner is self]
+
+    def _idle(self, owner: "Lease | None", on_gpu: bool = False) -> Slot | None:
+        """An idle slot. A task for a GPU takes any, once no GPU is left that can be used."""
+        pool = self._pool
+        needs_gpu = on_gpu and pool.gpu_workers > 0
+        for slot in pool.slots:
+            if slot.is_retired and slot.owner is None:
+                continue
+            if slot.is_idle and slot.owner is owner and (pool.has_gpu(slot) or not needs_gpu):
+                return slot
+        return None
 
     def _give_back(self) -> bool:
-        unused = list(self._idle(self, False))
+        unused = [slot for slot in self._own() if slot.is_idle]
         for slot in unused:
             slot.owner = None
         return bool(unused)
+
+
+def _has_answered(slot: Slot) -> bool:
+    return bool(ray.wait([slot.awaited], timeout=0)[0])

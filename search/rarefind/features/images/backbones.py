@@ -39,7 +39,7 @@ class View:
     mirrored: bool
 
     def __str__(self) -> str:
-        return f"{self.backbone} at {self.size} px{', mirrored' * self.mirrored}"
+        return f"{self.backbone} at {self.size} px{', mirrored' if self.mirrored else ''}"
 
 
 @dataclass(frozen=True)
@@ -56,15 +56,21 @@ class Extractor:
         return cls(**own) if own else None
 
     def __str__(self) -> str:
-        return f"{self.backbone} at {self.size} px, {self.pooling}{', with flips' * self.flip}"
+        flips = ", with flips" if self.flip else ""
+        return f"{self.backbone} at {self.size} px, {self.pooling}{flips}"
 
     @property
     def views(self) -> list[View]:
-        return [View(self.backbone, self.size, side) for side in (False, True)[: 1 + self.flip]]
+        sides = (False, True) if self.flip else (False,)
+        return [View(self.backbone, self.size, mirrored) for mirrored in sides]
 
     def features(self, pools: Mapping[View, Pools]) -> Array:
         sides = [[pools[view][name] for name in self.pooling.split("+")] for view in self.views]
         return np.mean([np.hstack(side) for side in sides], axis=0)
+
+
+def are_finite(pools: Pools) -> bool:
+    return all(np.isfinite(features).all() for features in pools.values())
 
 
 def find_backbone(name: str, place: str | Path | None = None) -> Backbone:
@@ -111,16 +117,33 @@ def _from_the_hub(name: str) -> Path:
     has_tag = re.fullmatch(r"\w+\.\w+", name)
     if isinstance(cached := has_tag and try_to_load_from_cache(f"timm/{name}", _HUB_FILE), str):
         return Path(cached)
-    repository = pretrained_config(name).hf_hub_id
+    config = pretrained_config(name)
+    repository, _, revision = (config.hf_hub_id or f"timm/{name}").partition("@")
+    file = config.hf_hub_filename or _HUB_FILE
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     try:
-        return Path(hf_hub_download(repository or f"timm/{name}", _HUB_FILE))
+        return Path(hf_hub_download(repository, file, revision=revision or None))
     except Exception as error:  # The hub's client has errors of many kinds.
-        raise InputError(
-            f"Cannot get the weights of {name} from the model hub ({type(error).__name__}). "
-            f"Where there is internet, run `rarefind fetch {name} --out DIR`; "
-            "then give --weights DIR."
-        ) from None
+        advice = _advice(error, name, repository, file)
+        raise InputError(f"Cannot get the weights of {name} from the model hub. {advice}") from None
+
+
+def _advice(error: Exception, name: str, repository: str, file: str) -> str:
+    from huggingface_hub import errors
+
+    if isinstance(error, errors.GatedRepoError):
+        return f"{repository} is gated: accept its terms on the hub, and set HF_TOKEN."
+    if isinstance(error, errors.RepositoryNotFoundError):
+        return f"{repository} does not exist, or is private and needs HF_TOKEN."
+    # The second is what the client raises when it cannot ask.
+    if isinstance(error, errors.EntryNotFoundError) and not isinstance(
+        error, errors.LocalEntryNotFoundError
+    ):
+        return f"{repository} has no file {file}. Give a file of its weights with --weights."
+    return (
+        f"It failed with {type(error).__name__}. Where there is internet, run "
+        f"`rarefind fetch {name} --out DIR`; then give --weights DIR."
+    )
 
 
 def pretrained_config(name: str) -> Any:

@@ -73,7 +73,7 @@ def extract(
     distinct, firsts, rows = np.unique(digests[readable], return_index=True, return_inverse=True)
     if not len(readable):
         return Extracted({}, readable, problems, 0)
-    named, cores = {backbone.name: backbone for backbone in backbones}, allocation.cores()
+    named, cores = {backbone.name: backbone for backbone in backbones}, allocation.threads()
     computed = np.zeros(len(distinct), bool)
 
     def filled(view: View) -> Shelf:
@@ -109,7 +109,7 @@ def _checked(sources: Sequence[Any]) -> tuple[Array, dict[str, str]]:
             return "", str(error)
         return image_files.digest_of(content), ""
 
-    with image_files.quietly(), ThreadPoolExecutor(allocation.cores()) as pool:
+    with image_files.quietly(), ThreadPoolExecutor(allocation.threads()) as pool:
         found = list(pool.map(check, sources))
     problems = {name_of(sources[row], row): why for row, (_, why) in enumerate(found) if why}
     return np.array([digest for digest, _ in found], "U32"), problems

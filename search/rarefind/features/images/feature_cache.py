@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from rarefind.arrays import Array
-from rarefind.features.images.backbones import POOLS, Backbone, Pools, View
+from rarefind.features.images.backbones import POOLS, Backbone, Pools, View, are_finite
 from rarefind.files import replacing
 
 _RECIPE = 1  # Raise it when decoding, resizing or pooling changes.
@@ -78,7 +78,8 @@ class Shelf:
         if (new := (self._digests[at] == held) & ~self.has[at]).any():
             with np.load(file) as batch:
                 pools = {name: batch[name][new] for name in POOLS}
-                self.put(at[new], pools, batch["seconds"][new], batch["on_gpu"][new])
+                if are_finite(pools):
+                    self.put(at[new], pools, batch["seconds"][new], batch["on_gpu"][new])
 
 
 @cache

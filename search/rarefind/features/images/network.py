@@ -1,11 +1,12 @@
 """Run a frozen timm network over images, on a GPU or on a tuned CPU path."""
 
 import math
+import re
 import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import partial
 from typing import Any
 
@@ -15,33 +16,47 @@ import timm
 import torch
 from PIL import Image
 
+from rarefind import allocation, devices
 from rarefind.arrays import Array
 from rarefind.data import image_files
 from rarefind.errors import InputError
-from rarefind.features.images.backbones import POOLS, Backbone, Pools, pretrained_config
+from rarefind.features.images.backbones import POOLS, Backbone, Pools, are_finite, pretrained_config
+from rarefind.logs import logger
 from rarefind.torch_threads import one_thread
 
 # On a CPU, a batch whose activations stay in the cache is several times faster than a large one.
 _PIXELS_PER_BATCH = {"cpu": 4 * 224**2, "cuda": 128 * 224**2}
 _MIDDLE = 0.6  # Of the way through a network, where it still tells textures apart.
 _PIXELS_WORTH_FUSING = 30 * 224**2
+_DECODERS_FOR_A_GPU = 4  # One thread decodes far fewer images than a GPU can take.
+# torch's own allocator has an error class. cuBLAS, cuDNN and the driver have only these words.
+_OUT_OF_MEMORY = re.compile(r"allocat|alloc_failed|out of memory", re.IGNORECASE)
 
 
 class Network:
     def __init__(self, backbone: Backbone, size: int, *, may_use_gpu: bool) -> None:
-        self.device = "cuda" if may_use_gpu and torch.cuda.is_available() else "cpu"
-        self.batch = max(_PIXELS_PER_BATCH[self.device] // size**2, 1)
-        self._size, self._dtype = size, _fast_dtype(self.device)
+        self._size, self._may_use_gpu = size, may_use_gpu
         model = _pretrained(backbone, size)
         self._config = timm.data.resolve_data_config({}, model=model)
-        pooled: Any = _Pooled(model, self._config).eval().requires_grad_(False)
+        self._pooled: Any = _Pooled(model, self._config).eval().requires_grad_(False)
         self._fused: Any = None
-        self._pooled = pooled.to(self.device, memory_format=torch.channels_last)
-        try:
-            self._run(np.zeros((1, size, size, 3), np.uint8))
-        except (RuntimeError, AssertionError) as error:
-            raise InputError(f"{backbone.name} cannot run at {size} px: {error}") from None
+        self._gpu_problem = devices.torch_problem() if may_use_gpu else None
+        if may_use_gpu and not self._gpu_problem:
+            self._gpu_problem = self._move_to("cuda")  # Another job may have filled it.
+        if (self._gpu_problem or not may_use_gpu) and (problem := self._move_to("cpu")):
+            raise InputError(f"{backbone.name} cannot run at {size} px: {problem}")
         self._may_fuse = self.device == "cpu" and self._dtype is None
+
+    def _move_to(self, device: str) -> str | None:
+        """What went wrong with one image there, if anything did."""
+        self.device, self._dtype = device, _fast_dtype(device)
+        self.batch = max(_PIXELS_PER_BATCH[device] // self._size**2, 1)
+        try:
+            self._pooled.to(device, memory_format=torch.channels_last)
+            self._run(np.zeros((1, self._size, self._size, 3), np.uint8))
+        except (RuntimeError, AssertionError) as error:
+            return str(error).strip().partition("\n")[0] or type(error).__name__
+        return None
 
     def expect(self, images: int) -> None:
         """Fusing layers takes a second or two, which pays for all but a few images."""
@@ -52,9 +67,12 @@ class Network:
 
     def __call__(self, contents: Sequence[bytes], *, mirrored: bool, threads: int) -> Pools:
         pixels = partial(self._pixels, mirrored=mirrored)
+        if self._may_use_gpu and devices.choose(devices.TORCH, self._gpu_problem) == "cuda":
+            threads = max(threads, min(allocation.cores(), _DECODERS_FOR_A_GPU))
         with image_files.quietly(), one_thread(), ThreadPoolExecutor(threads) as pool:
             if self.device == "cuda":  # The threads decode ahead while the GPU works.
                 found = [*map(self._halving, _batches(pool.map(pixels, contents), self.batch))]
+                torch.cuda.empty_cache()  # Other workers and XGBoost share the GPU.
             else:  # A whole batch per core beats all cores on one batch.
                 found = list(
                     pool.map(
@@ -94,7 +112,19 @@ class Network:
         return {name: np.concatenate([part[name] for part in parts]) for name in POOLS}
 
     def _run(self, images: Array) -> Pools:
-        reduced = torch.autocast(self.device, self._dtype, enabled=self._dtype is not None)
+        """Only finite features leave here: they go into a cache that other studies read."""
+        dtype = self._dtype
+        pools = self._forward(images, dtype)
+        if dtype is not None and not are_finite(pools):
+            logger.warning("The network overflows in %s, and goes on in float32.", dtype)
+            self._dtype = None
+            pools = self._forward(images, None)
+        if not are_finite(pools):
+            raise RuntimeError("the network gives features that are not finite")
+        return pools
+
+    def _forward(self, images: Array, dtype: torch.dtype | None) -> Pools:
+        reduced = torch.autocast(self.device, dtype, enabled=dtype is not None)
         batch = torch.from_numpy(images).to(self.device)
         with torch.no_grad(), reduced:
             if self._fused is None:
@@ -146,21 +176,21 @@ def _fused(pooled: _Pooled, size: int) -> Any:
 
     None if it cannot be traced, or does not then give the same answers.
     """
-    noise, before = np.random.default_rng(0), torch.jit.onednn_fusion_enabled()
+    noise = np.random.default_rng(0)
     first, second = torch.from_numpy(
         noise.integers(256, size=(2, 1, size, size, 3), dtype=np.uint8)
     )
-    torch.jit.enable_onednn_fusion(True)
     try:
-        with torch.no_grad(), warnings.catch_warnings(action="ignore"):
+        with torch.no_grad(), warnings.catch_warnings(action="ignore"), ExitStack() as stack:
+            stack.callback(torch.jit.enable_onednn_fusion, torch.jit.onednn_fusion_enabled())
+            torch.jit.enable_onednn_fusion(True)
             fused = torch.jit.freeze(torch.jit.trace(pooled, first, check_trace=False))
             *_, found = (fused(image) for image in (first, first, second))  # Two runs compile it.
             pairs = zip(found, pooled(second), strict=True)
             return fused if all((a - b).norm() <= 1e-3 * b.norm() for a, b in pairs) else None
-    except RuntimeError:
+    except Exception as error:  # torch is retiring TorchScript, so it may fail in any way.
+        logger.info("The network runs without fused layers: %s", error)
         return None
-    finally:
-        torch.jit.enable_onednn_fusion(before)
 
 
 def _pretrained(backbone: Backbone, size: int) -> Any:
@@ -195,7 +225,8 @@ def _fast_dtype(device: str) -> torch.dtype | None:
 
 
 def _is_out_of_memory(error: Exception) -> bool:
-    return isinstance(error, MemoryError | torch.OutOfMemoryError) or "allocate" in str(error)
+    is_typed = isinstance(error, MemoryError | torch.OutOfMemoryError)
+    return is_typed or _OUT_OF_MEMORY.search(str(error)) is not None
 
 
 def _batches(items: Iterator[Any], size: int) -> Iterator[list[Any]]:

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from rarefind import devices
 from rarefind.methods.gan.generator import CHECKPOINTS, Generator, Lesson, Trained
 from rarefind.methods.gan.networks import Stack
 from rarefind.torch_threads import one_thread
@@ -22,7 +23,7 @@ _CRITIC_STEPS = 3
 
 
 def train(lessons: Sequence[Lesson], settings: "GAN", seed: int) -> list[Trained]:
-    device = settings.device or ("cuda" if torch.cuda.is_available() else "cpu")
+    device = settings.device or devices.for_torch()
     marks = np.unique(np.linspace(0, settings.steps, _POINTS_ON_A_CURVE + 1).astype(int))
     curves: list[dict[str, list[float]]] = [{} for _ in lessons]
     kept: list[dict[str, Generator]] = [{} for _ in lessons]

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from rarefind import devices
 from rarefind.arrays import Array, Memo, no_memo
 from rarefind.methods.learners.predictor import Predictor, by_class
 from rarefind.methods.learners.trees import boosting_cost, walking_cost
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     import xgboost
 
 _SHARE_WORTH_MERGING = 0.8
+_FEWEST_CELLS_FOR_A_GPU = 1_000_000  # Below that, starting its kernels takes most of the time.
 
 
 class XGBoost:
@@ -36,6 +38,8 @@ class XGBoost:
         if classes > 2:
             params |= {"objective": "multi:softprob", "num_class": classes}
         params |= {key: value for key, value in self.params.items() if value is not None}
+        if params.get("device") == "auto":
+            params["device"] = _device_for(X)
 
         # Where no rows are drawn, repeated rows are the same as one that weighs more.
         merges = params.get("subsample", 1) == 1
@@ -89,6 +93,12 @@ def _distinct(X: Array, y: Array) -> tuple[Array, Array]:
     return np.unique(whole_rows, return_index=True, return_inverse=True)[1:]
 
 
+def _device_for(X: Array) -> str:
+    if X.size < _FEWEST_CELLS_FOR_A_GPU:
+        return "cpu"
+    return devices.choose("XGBoost", None if has_gpu() else "its CUDA code does not run here")
+
+
 @cache
 def has_gpu() -> bool:
     """Whether XGBoost can train on a GPU in this process. It falls back silently if not."""
@@ -129,6 +139,7 @@ def _cost(work: Work) -> float:
 METHOD = Method(
     estimator=XGBoost,
     parameters_of="xgboost:XGBClassifier",
+    chooses_device=True,
     cost=_cost,
     scoring=lambda work: walking_cost(work, "n_estimators", 2e-8),
     by_position=("monotone_constraints", "interaction_constraints"),
