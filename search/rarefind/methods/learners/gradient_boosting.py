@@ -7,7 +7,8 @@ import numpy as np
 from rarefind.arrays import Array
 from rarefind.errors import SearchError
 from rarefind.methods.learners.predictor import Foreign, Predictor
-from rarefind.methods.learners.trees import Nodes, Trees, boosting_cost, nodes_of, walking_cost
+from rarefind.methods.learners.tree_walker import Nodes
+from rarefind.methods.learners.trees import Trees, boosting_cost, nodes_of, walking_cost
 from rarefind.methods.method import Method, Work
 
 _ROWS_CHECKED = 16

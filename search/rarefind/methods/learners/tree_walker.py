@@ -1,36 +1,77 @@
-"""Find the leaves that rows reach, in compiled code and through a public interface.
+"""Find the leaves that rows reach, with no private interface of any library.
 
-scikit-learn has no public way to rebuild a tree from arrays, but XGBoost reads any trees in its
-documented model format. Each tree becomes one output, and each leaf's value is its node's number.
+A few rows walk all trees at once in NumPy. Many need compiled code, and scikit-learn has no public
+way to rebuild a tree from arrays. XGBoost reads any trees in its documented model format, so each
+tree becomes one of its outputs, and each leaf's value is its node's number.
 """
+
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from rarefind.arrays import Array
 
+if TYPE_CHECKING:
+    import xgboost
+
+# Left and right children (left is -1 at a leaf), features and thresholds.
+Nodes = tuple[Array, Array, Array, Array]
+
+_MOST_ROWS_IN_NUMPY = 400
+_LEVELS_BETWEEN_CHECKS = 4
 _ROOTS_PARENT = 2**31 - 1
-_UBJSON_TYPES = {"float32": b"d", "int32": b"l", "int64": b"L", "uint8": b"U"}
+_UBJSON_TYPES = {np.float32: b"d", np.int32: b"l", np.int64: b"L", np.uint8: b"U"}
 
 
 class TreeWalker:
-    def __init__(self, starts: Array, nodes: tuple[Array, ...], width: int) -> None:
-        """A row goes left where its value is at most the threshold, as in scikit-learn."""
-        import xgboost
+    """A row goes left where its value is at most the threshold, as in scikit-learn."""
 
-        left, right, feature, threshold = nodes
-        self._starts = starts[:-1].astype(np.int32)
-        parts = (np.split(part, starts[1:-1]) for part in (left, right, feature, _cuts(threshold)))
-        trees = [_tree(number, width, *own) for number, own in enumerate(zip(*parts, strict=True))]
-        content = bytearray(_ubjson(_model(trees, width)))
-        # A model gives each fold a thread of its own.
-        self._booster = xgboost.Booster({"nthread": 1}, model_file=content)
+    def __init__(self, starts: Array, nodes: Nodes, width: int) -> None:
+        self._roots, self._nodes, self._width = starts[:-1].astype(np.int32), nodes, width
+        left, right, feature, self._threshold = nodes
+        roots, own = np.repeat(self._roots, np.diff(starts)), np.arange(len(left))
+        self._is_leaf, children = left == -1, np.stack([left, right]) + roots
+        inside = (children > own) & (children < np.repeat(starts[1:], np.diff(starts)))
+        sound = self._is_leaf | (inside.all(axis=0) & (feature >= 0) & (feature < width))
+        # The compiled walk checks no bounds, and these arrays may come from any file.
+        named = np.concatenate([self._roots, children[:, ~self._is_leaf].ravel()])
+        if not sound.all() or len(named) != len(own) or (np.bincount(named) != 1).any():
+            raise ValueError("The model's trees are damaged.")
+        # A leaf leads to itself, so that all rows can take the same number of steps.
+        self._next = np.where(self._is_leaf, own, children).T.ravel()
+        self._feature = np.where(self._is_leaf, 0, feature)
 
     def leaves(self, X: Array) -> Array:
         """Rows by trees: the number of the node reached, counted through all trees."""
+        X = np.ascontiguousarray(X, np.float32)
+        if X.shape[1] != self._width:
+            raise ValueError(f"These trees take {self._width} columns, not {X.shape[1]}.")
+        if len(X) <= _MOST_ROWS_IN_NUMPY:
+            return self._walk(X)
         found = self._booster.inplace_predict(X, predict_type="margin")
-        leaves = found.astype(np.int32).reshape(len(X), len(self._starts))
-        leaves += self._starts
+        leaves = found.astype(np.int32).reshape(len(X), -1)
+        leaves += self._roots
         return leaves
+
+    def _walk(self, X: Array) -> Array:
+        at = np.tile(self._roots, len(X))
+        row_starts = np.repeat(np.arange(len(X)) * self._width, len(self._roots))
+        while not self._is_leaf.take(at).all():
+            for _ in range(_LEVELS_BETWEEN_CHECKS):
+                cells = X.take(row_starts + self._feature.take(at))
+                at = self._next.take(at + at + (cells > self._threshold.take(at)))
+        return at.reshape(len(X), len(self._roots))
+
+    @cached_property
+    def _booster(self) -> "xgboost.Booster":
+        import xgboost
+
+        columns = *self._nodes[:3], _cuts(self._threshold)
+        by_tree = zip(*(np.split(column, self._roots[1:]) for column in columns), strict=True)
+        trees = [_tree(number, self._width, *own) for number, own in enumerate(by_tree)]
+        content = bytearray(_ubjson(_model(trees, self._width)))
+        return xgboost.Booster({"nthread": 1}, model_file=content)  # A fold has one thread.
 
 
 def _cuts(thresholds: Array) -> Array:
@@ -83,17 +124,21 @@ def _model(trees: list[dict[str, object]], width: int) -> dict[str, object]:
     return {"learner": learner, "version": [3, 0, 0]}
 
 
+def _key(text: str) -> bytes:
+    return b"L" + len(text).to_bytes(8) + text.encode()
+
+
 def _ubjson(value: object) -> bytes:
     """Universal Binary JSON, in which an array is its bytes. Text would be far slower."""
     if isinstance(value, dict):
-        fields = (_ubjson(key)[1:] + _ubjson(item) for key, item in value.items())
+        fields = (_key(key) + _ubjson(item) for key, item in value.items())
         return b"".join([b"{", *fields, b"}"])
     if isinstance(value, list):
         return b"".join([b"[#", _ubjson(len(value)), *map(_ubjson, value)])
     if isinstance(value, np.ndarray):
         content = value.astype(value.dtype.newbyteorder(">")).tobytes()
-        return b"[$" + _UBJSON_TYPES[value.dtype.name] + b"#" + _ubjson(len(value)) + content
+        return b"[$" + _UBJSON_TYPES[value.dtype.type] + b"#" + _ubjson(len(value)) + content
     if isinstance(value, str):
-        return b"S" + _ubjson(len(value)) + value.encode()
+        return b"S" + _key(value)
     assert isinstance(value, int)
     return b"L" + value.to_bytes(8)

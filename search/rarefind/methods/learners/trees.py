@@ -10,13 +10,11 @@ import numpy as np
 
 from rarefind.arrays import Array
 from rarefind.methods.learners.predictor import VOTE_FLOOR, Predictor, by_class
-from rarefind.methods.learners.tree_walker import TreeWalker
+from rarefind.methods.learners.tree_walker import Nodes, TreeWalker
 from rarefind.methods.method import Work
 
-_LEAVES_AT_A_TIME = 2_000_000
-
-# A tree's left and right children (left is -1 at a leaf), and its features and thresholds.
-Nodes = tuple[Array, Array, Array, Array]
+_LEAVES_AT_A_TIME = 500_000
+_MOST_LEAVES_TO_GATHER = 2000
 
 
 @dataclass(frozen=True)
@@ -62,6 +60,8 @@ class Trees(Predictor):
 
     def _sums(self, leaves: Array) -> Array:
         """Rows by outputs, from rows by trees."""
+        if leaves.size <= _MOST_LEAVES_TO_GATHER and isinstance(self._outputs, np.ndarray):
+            return self._outputs.take(leaves, axis=0).sum(axis=1)
         from scipy.sparse import csr_array, issparse
 
         rows, trees = leaves.shape
@@ -73,32 +73,18 @@ class Trees(Predictor):
     @cached_property
     def _outputs(self) -> Any:
         """What each node adds to each output. Boosted trees take the outputs in turn."""
-        from scipy.sparse import csr_array
-
         if self.baseline is None or len(self.baseline) == 1:
             return self.values.astype(float)
+        from scipy.sparse import csr_array
+
         sizes, nodes, outputs = np.diff(self.starts), len(self.left), len(self.baseline)
         output = np.repeat(np.arange(len(sizes)) % outputs, sizes)
         return csr_array((self.values[:, 0], output, np.arange(nodes + 1)), (nodes, outputs))
 
     @cached_property
     def _walker(self) -> TreeWalker:
-        self._require_sound_nodes()
         nodes = self.left, self.right, self.feature, self.threshold
         return TreeWalker(self.starts, nodes, self.width)
-
-    def _require_sound_nodes(self) -> None:
-        """The compiled tree walk checks no bounds, and these arrays may come from any file."""
-        sizes, splits = np.diff(self.starts), self.left != -1
-        first = np.repeat(self.starts[:-1], sizes)
-        children = np.stack([self.left, self.right]) + first
-        inside = (children > np.arange(len(first))) & (children < first + np.repeat(sizes, sizes))
-        sound = inside.all(axis=0) & (self.feature >= 0) & (self.feature < self.width)
-        if sizes.min() < 1 or not sound[splits].all():
-            raise ValueError("The model's trees are damaged.")
-        named = np.concatenate([self.starts[:-1], children[:, splits].ravel()])
-        if (np.bincount(named, minlength=len(first)) != 1).any():  # As a root or as a child.
-            raise ValueError("The model's trees are damaged.")
 
 
 def nodes_of(learner: Any) -> Nodes:
