@@ -328,7 +328,7 @@ def test_the_classifier_works_with_scikit_learn(frame):
     fitted = pickle.loads(pickle.dumps(clone(classifier).fit(X.to_numpy(), y.tolist())))
 
     assert fitted.classes_.tolist() == ["fraud", "ok"]
-    with pytest.raises(InputError, match="has 5 columns"):
+    with pytest.raises(InputError, match="has 5 features"):
         fitted.predict(frame.to_numpy())
     assert fitted.score(X.to_numpy(), y) > 0.85
     assert not list(Path().iterdir())
