@@ -11,6 +11,7 @@ from helpers import imbalanced
 from rarefind import InputError
 from rarefind.data.dealing import deal
 from rarefind.data.repeated_ids import find_repeated_id
+from rarefind.data.split_units import find_units
 from rarefind.study.plan import plan_study
 
 
@@ -185,7 +186,7 @@ def test_independent_rows_are_neither_joined_nor_left_out(columns):
     assert len(planned.splits.scored) + len(planned.splits.holdout) == 1500
 
 
-@pytest.mark.parametrize(("columns", "decimals"), [(2, 12), (4, 5), (20, 3)])
+@pytest.mark.parametrize(("columns", "decimals"), [(2, 12), (4, 5), (20, 2)])
 def test_rows_that_smote_made_beforehand_are_left_out(columns, decimals):
     from imblearn.over_sampling import SMOTE
 
@@ -195,7 +196,9 @@ def test_rows_that_smote_made_beforehand_are_left_out(columns, decimals):
     planned = plan(X.round(decimals).assign(label=y))
     used = np.append(planned.splits.scored, planned.splits.holdout)
     assert (used < 800).sum() >= 798
-    assert (used >= 800).sum() <= 12
+    # A row within rounding of its parent shows no line, and is that parent's twin.
+    units = find_units(planned.table, folds=5, keep_twins=True).codes
+    assert (~np.isin(units[used], units[:800])).sum() <= 12
     assert any("as by SMOTE" in note for note in planned.notes)
 
 

@@ -28,7 +28,7 @@ _LEAST_SHARE_INTERPOLATED = 0.25
 def near_twin_pairs(table: Table, distinct: Array) -> Array:
     """Two rows of row numbers: pairs among `distinct` that differ by no more than noise."""
     pairs = [np.empty((2, 0), int)]
-    columns = _measurements(table, distinct)
+    columns = _measurements(table, distinct, distinct_share=0.5)
     # With enough measurements, the rest may differ, as the number and date of a visit do.
     measured = len(columns) >= 3
     columns = columns if measured else np.arange(min(len(table.columns), _MOST_COLUMNS))
@@ -51,7 +51,7 @@ def near_twin_pairs(table: Table, distinct: Array) -> Array:
 
 def interpolated_rows(table: Table, distinct: Array) -> Array:
     """Those of `distinct` that lie on the line between two rows of their class, as SMOTE's do."""
-    columns = _measurements(table, distinct)
+    columns = _measurements(table, distinct, distinct_share=0.15)
     classes = _by_class(table.labels[distinct])
     if len(columns) < 2 or len(classes) < 2:
         return distinct[:0]
@@ -70,14 +70,14 @@ def interpolated_rows(table: Table, distinct: Array) -> Array:
     return np.concatenate(made)
 
 
-def _measurements(table: Table, rows: Array) -> Array:
+def _measurements(table: Table, rows: Array, *, distinct_share: float) -> Array:
     """The columns of fractions that seldom repeat."""
     sample, found = _spread(rows, 1000), []
     for index, column in enumerate(table.columns):
         values = table.values[sample, index]
         values = values[~np.isnan(values)]
         is_fraction = column.kind == "number" and (values % 1 > 0).any()
-        if is_fraction and len(pd.unique(values)) > len(sample) / 2:
+        if is_fraction and len(pd.unique(values)) > distinct_share * len(sample):
             found.append(index)
         if len(found) == _MOST_COLUMNS:
             break
@@ -175,19 +175,19 @@ def _twin_pairs(points: Array, usual: int, reach: float) -> Array:
 
 def _probe_for_lines(points: Array) -> tuple[float, bool]:
     """The share of rows that lie between two others, and whether those lines run many ways."""
-    lines = _lines_through(points, _spread(np.arange(len(points)), _PROBES))
+    lines = _lines_through(points, _spread(np.arange(len(points)), _PROBES), _NEIGHBOURS_ON_A_LINE)
     found = lines[lines.any(axis=1)]
     varied = len(found) > 1 and np.mean(np.abs(found @ found.T) > 0.9999) < 0.2
     return len(found) / len(lines), bool(varied)
 
 
-def _lines_through(points: Array, rows: Array) -> Array:
+def _lines_through(points: Array, rows: Array, neighbours: int) -> Array:
     """For each row, the direction of a line on which it lies between two others, or zeros."""
-    places = _nearest(points, rows, min(_NEIGHBOURS_ON_A_LINE, len(points) - 1))[1]
+    places = _nearest(points, rows, min(neighbours, len(points) - 1))[1]
     # The angle at which chance puts one pair of neighbours in a million on a line.
     angle = min(1e-6 ** (1 / (points.shape[1] - 1)), 0.02)
     lines = np.zeros((len(rows), points.shape[1]))
-    for some in np.array_split(np.arange(len(rows)), len(rows) // 2000 + 1):
+    for some in np.array_split(np.arange(len(rows)), len(rows) // 500 + 1):
         ways = points[places[some]] - points[rows[some], None]
         ways /= np.linalg.norm(ways, axis=2, keepdims=True) + 1e-300
         opposed = (ways @ ways.transpose(0, 2, 1)).min(axis=2) < -np.cos(angle)
@@ -199,9 +199,10 @@ def _lines_through(points: Array, rows: Array) -> Array:
 def _between_others(points: Array) -> Array:
     """Each round uncovers more, as the ends of a line come among a row's nearest neighbours."""
     left = np.arange(len(points))
-    while len(left) > 2:
-        between = _lines_through(points[left], np.arange(len(left))).any(axis=1)
-        if not between.any():
-            break
-        left = left[~between]
+    for neighbours in (_NEIGHBOURS_ON_A_LINE, 2 * _NEIGHBOURS_ON_A_LINE):
+        while len(left) > 2:
+            between = _lines_through(points[left], np.arange(len(left)), neighbours).any(axis=1)
+            if not between.any():
+                break
+            left = left[~between]
     return np.setdiff1d(np.arange(len(points)), left)
