@@ -186,7 +186,7 @@ def test_independent_rows_are_neither_joined_nor_left_out(columns):
     assert len(planned.splits.scored) + len(planned.splits.holdout) == 1500
 
 
-@pytest.mark.parametrize(("columns", "decimals"), [(2, 12), (4, 5), (20, 2)])
+@pytest.mark.parametrize(("columns", "decimals"), [(2, 12), (4, 5), (20, 3)])
 def test_rows_that_smote_made_beforehand_are_left_out(columns, decimals):
     from imblearn.over_sampling import SMOTE
 
