@@ -13,7 +13,7 @@ from helpers import QUICK
 from pictures import BACKBONE, SPACE, TINTS, photo_folder, picture
 from rarefind.cli.main import main
 from rarefind.features.images.feature_cache import Shelf
-from rarefind.study.image_supply import ImageSupply
+from rarefind.features.images.shards import ImageExtraction
 
 
 @pytest.fixture
@@ -91,7 +91,7 @@ def test_the_default_space_fits_the_budget_and_then_stays_within_it(search, monk
         put(shelf, rows, pools, 8 / 66 * (size / 224) ** 2, on_gpu)
 
     monkeypatch.setattr(Shelf, "put", slowly)
-    monkeypatch.setattr("rarefind.study.image_supply._FEWEST_SECONDS", 0)
+    monkeypatch.setattr("rarefind.features.images.time_budget._FEWEST_SECONDS", 0)
     monkeypatch.setattr(rarefind.allocation, "cores", lambda: 1)
 
     def views(trials, study):
@@ -104,14 +104,14 @@ def test_the_default_space_fits_the_budget_and_then_stays_within_it(search, monk
 
 
 def test_extraction_continues_after_a_stop_and_a_moved_study_needs_no_images(search, monkeypatch):
-    receive = ImageSupply.receive
+    receive = ImageExtraction.receive
 
-    def stop_after_one(supply, outcome):
-        receive(supply, outcome)
+    def stop_after_one(*arguments):
+        receive(*arguments)
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(ImageSupply, "receive", stop_after_one)
+        patch.setattr(ImageExtraction, "receive", stop_after_one)
         with pytest.raises(KeyboardInterrupt):
             search()
     Path("photos").rename("renamed")

@@ -20,8 +20,9 @@ from rarefind.config.settings import (
     validated,
 )
 from rarefind.config.space import load_space, shipped_spaces
+from rarefind.features.feature_set import FeatureSet
 from rarefind.strategy import configurations
-from rarefind.strategy.clipping import narrowed
+from rarefind.strategy.clipping import clipped
 from rarefind.study.plan import plan_study
 from rarefind.study.space_check import check_space
 from rarefind_launchers import options as job_options
@@ -104,18 +105,19 @@ def test_a_grid_lists_each_conditional_point_once():
         "C": {"low": 1, "high": 5, "step": 2},
         "gamma": {"choices": [0.1, 1.0], "when": {"kernel": "rbf"}},
     }
-    grid = list(configurations.every_point(load_space({"learners": {"svm": svm}})))
+    space = load_space({"learners": {"svm": svm}})
+    grid = [config.params for config in configurations.every_config(space, FeatureSet())]
     assert len({str(point) for point in grid}) == len(grid) == 3 * (2 + 1)
     assert all(("learner.gamma" in point) == (point["learner.kernel"] == "rbf") for point in grid)
 
 
 def test_ranges_adapt_to_the_smallest_fold():
-    space = narrowed(load_space("default"), np.array([[20, 6], [21, 5]]))
+    space = clipped(load_space("default"), np.array([[20, 6], [21, 5]]))
     smote = space.resamplers["smote"].parameters
     assert smote["k_neighbors"].choices == (1, 3)
     assert smote["ratio"].choices == (0.35, 0.5, 0.75, 1.0)
     assert space.learners["knn"].parameters["n_neighbors"].high == 26
-    assert "smote" not in narrowed(load_space("default"), np.array([[50, 50]])).resamplers
+    assert "smote" not in clipped(load_space("default"), np.array([[50, 50]])).resamplers
 
 
 def test_a_study_file_is_read_as_people_type_it(frame):

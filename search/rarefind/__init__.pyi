@@ -31,9 +31,9 @@ from .api import compare as compare
 from .api import features as features
 from .api import fetch as fetch
 from .decision.best_threshold import best_threshold as best_threshold
+from .features.images.encoder import UnreadableImagesWarning as UnreadableImagesWarning
 from .features.images.timm_features import TimmFeatures as TimmFeatures
 from .methods.learners.one_vs_one_classifier import (
     BoostedOneVsOneClassifier as BoostedOneVsOneClassifier,
 )
 from .methods.samplers import GANOverSampler as GANOverSampler
-from .model.image_inputs import UnreadableImagesWarning as UnreadableImagesWarning

@@ -54,6 +54,7 @@ class Order:
     cache_key: Hashable = None  # Tasks with the same key are quicker on the same worker.
     name: str | None = None  # The same after a resume, to count the times it crashed the driver.
     is_sent: bool = False
+    on_gpu: bool = False
     workers_lost: int = 0
 
 

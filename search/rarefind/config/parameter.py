@@ -36,6 +36,10 @@ class Parameter:
     def values(self) -> list[Any]:
         return list(self.choices) or [self._stepped(i) for i in range(int(self.count))]
 
+    def extremes(self) -> list[Any]:
+        """All choices, or both ends of a range."""
+        return list(self.choices) or [self.nearest(end) for end in (self.low, self.high)]
+
     def applies(self, siblings: Mapping[str, Any]) -> bool:
         return all(key in siblings and siblings[key] in ok for key, ok in self.when.items())
 

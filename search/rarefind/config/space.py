@@ -1,11 +1,13 @@
 """Search spaces: their YAML form, and how one extends another."""
 
-from collections.abc import Iterator, Mapping
+import itertools
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
 from typing import Any
 
+from rarefind.config.configuration import Params
 from rarefind.config.parameter import Parameter, parse_parameter
 from rarefind.config.plugins import is_import_path, path_of
 from rarefind.config.text import read_yaml
@@ -16,6 +18,7 @@ _KEYS = (
     "description",
     "extends",
     "grid",
+    "features",
     "images",
     "prepare",
     "resamplers",
@@ -26,7 +29,7 @@ _KEYS = (
 
 @dataclass(frozen=True)
 class Component:
-    """A resampler, a learner, the preparation or the image features, and what is searched in it."""
+    """A resampler, a learner, the preparation or a feature source, and what is searched in it."""
 
     parameters: dict[str, Parameter]
     plugin: str | None = None  # The import path of a user's own class.
@@ -34,6 +37,35 @@ class Component:
     def written(self) -> dict[str, Any]:
         parameters = {name: parameter.written() for name, parameter in self.parameters.items()}
         return ({"import": self.plugin} if self.plugin else {}) | parameters
+
+    def combinations(self, descending: str | None = None) -> Iterator[Params]:
+        """Every setting of it. The parameter `descending` varies fastest, and from high to low."""
+        lists = {name: p.values() for name, p in self.parameters.items() if not p.when}
+        if descending in lists:
+            lists[descending] = sorted(lists.pop(descending), reverse=True)
+        for values in itertools.product(*lists.values()):
+            free = dict(zip(lists, values, strict=True))
+            rest = {name: p for name, p in self.parameters.items() if p.when and p.applies(free)}
+            for more in itertools.product(*(p.values() for p in rest.values())):
+                yield free | dict(zip(rest, more, strict=True))
+
+    def require_names(
+        self, owner: str, names: Collection[str], choices: Mapping[str, Collection[object]]
+    ) -> None:
+        """Refuse a parameter that is not in `names`, and a value that is not among its choices."""
+        for key, parameter in self.parameters.items():
+            if key not in names:
+                raise unknown(f"parameter of {owner}:", key, sorted(names))
+            for value in parameter.extremes():
+                if value not in choices.get(key, [value]):
+                    raise unknown(f"{owner}.{key}", value, choices[key])
+
+    def require_numbers(
+        self, owner: str, key: str, fits: Callable[[float], bool], demand: str
+    ) -> None:
+        for value in self.parameters[key].extremes() if key in self.parameters else ():
+            if not isinstance(value, int | float) or not fits(value):
+                raise InputError(f"{owner}.{key} must be {demand}, not {value!r}.")
 
 
 @dataclass(frozen=True)
@@ -43,19 +75,26 @@ class Space:
     learners: dict[str, Component]
     portfolio: list[dict[str, Any]]  # The trials to start with.
     grid: bool
-    images: Component  # It has parameters only where the data has images.
+    features: dict[str, Component]  # By source. In a study, only those that suit its table.
 
     def options(self, role: str) -> dict[str, Component]:
         return self.resamplers if role == "resampler" else self.learners
 
     def components(self) -> list[Component]:
-        return [self.images, self.prepare, *self.resamplers.values(), *self.learners.values()]
+        return [
+            *self.features.values(),
+            self.prepare,
+            *self.resamplers.values(),
+            *self.learners.values(),
+        ]
 
     def written(self) -> dict[str, Any]:
         """The whole space, with nothing left to inherit, in the form that `load_space` reads."""
+        features = {name: part.written() for name, part in self.features.items()}
+        sections = {"images": features.pop("image", None), "features": features}
         return {
             "grid": self.grid,
-            **({"images": self.images.written()} if self.images.parameters else {}),
+            **{name: section for name, section in sections.items() if section},
             "prepare": self.prepare.written(),
             "resamplers": {name: part.written() for name, part in self.resamplers.items()},
             "learners": {name: part.written() for name, part in self.learners.items()},
@@ -78,7 +117,7 @@ def load_space(source: str | Mapping[str, Any]) -> Space:
         raise InputError("`portfolio` must be a list of entries such as {learner: xgboost}.")
     return Space(
         prepare=_component("prepare", written["prepare"]),
-        images=_component("images", written["images"]),
+        features={k: _component(k, v) for k, v in written["features"].items() if v},
         resamplers={
             k: _component(k, v) for k, v in (written["resamplers"] or {"none": {}}).items()
         },
@@ -98,8 +137,14 @@ def _inherited(source: Any, folder: Path, chain: tuple[Path, ...]) -> dict[str, 
         raise unknown("key in the space:", key, _KEYS)
     base = _inherited(source["extends"], folder, chain) if source.get("extends") else {}
     merged = base | dict(source)
-    for section in ("images", "prepare"):
-        merged[section] = base.get(section, {}) | _mapping(section, source.get(section))
+    merged["prepare"] = base.get("prepare", {}) | _mapping("prepare", source.get("prepare"))
+    merged["features"] = dict(base.get("features", {}))
+    # Images have a section of their own, as the one source that most of a space is chosen for.
+    given = {"image": source.get("images")} | _mapping("features", source.get("features"))
+    for name, spec in given.items():
+        switch = None if isinstance(spec, Mapping) else yes_or_no(spec)
+        own = _mapping(name, spec) if switch is None else {"use": switch}
+        merged["features"][name] = merged["features"].get(name, {}) | own
     for section in ("resamplers", "learners"):
         merged[section] = _merged(section, base.get(section, {}), source.get(section))
     if "portfolio" not in source:

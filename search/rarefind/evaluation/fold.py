@@ -2,26 +2,25 @@
 
 import copy
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from rarefind.arrays import Array
+from rarefind.config.configuration import Config
 from rarefind.decision.calibration import calibration_for
 from rarefind.decision.goal_settings import truth_of
 from rarefind.decision.measures import Measures
 from rarefind.decision.tuning import tune
 from rarefind.evaluation.training_rows import (
-    Features,
     Training,
     fold_seed,
     prepared,
     resampled,
-    training_key,
 )
 from rarefind.evaluation.workspace import Problem, Workspace
+from rarefind.features.feature_set import SharedBlocks
 from rarefind.methods.learners.predictor import Predictor
-from rarefind.methods.toolkit import Params, keywords
+from rarefind.methods.toolkit import keywords
 from rarefind.model.freezing import freeze
 from rarefind.model.members import FoldModel
 
@@ -29,7 +28,7 @@ from rarefind.model.members import FoldModel
 @dataclass(frozen=True)
 class FoldScores:
     scores: Array  # Validation rows by classes, not yet calibrated.
-    glance: float  # The metric with a rule tuned on these same rows. It serves pruning only.
+    value: float  # The metric with a rule tuned on these same rows. It serves pruning only.
     rows_before: Array
     rows_after: Array
     diagnostics: dict[str, list[float]]
@@ -37,18 +36,17 @@ class FoldScores:
 
 @dataclass(frozen=True)
 class FoldTask:
-    proposal: int
     fold: int
-    params: Params
-    features: Features = None
-    shared: Any = None  # This fold's part of what a `SharedTask` gave.
+    config: Config
+    blocks: SharedBlocks
+    shared: object = None  # This fold's part of what a `SharedTask` gave.
 
     def run(self, workspace: Workspace) -> tuple[FoldScores, FoldModel]:
         problem = workspace.problem
         with workspace.stage("prepare"):
-            fold = prepared(workspace, self.params, self.fold, self.features)
+            fold = prepared(workspace, self.config, self.fold, self.blocks)
         with workspace.stage("resample"):
-            training = resampled(workspace, self.params, self.fold, fold, self.shared)
+            training = resampled(workspace, self.config, self.fold, fold, self.shared)
         with workspace.stage("fit"):
             predictor, diagnostics = self._fit(workspace, training)
         with workspace.stage("score"):
@@ -57,13 +55,13 @@ class FoldTask:
                 minlength=problem.goal.classes,
             )
             after = np.bincount(training.y, minlength=problem.goal.classes)
-            model = FoldModel(fold.preparation, predictor, after > 0)
+            model = FoldModel(fold.preparation, predictor, after > 0, fold.transforms)
             scores = model.scores(fold.validation).astype(np.float32)
             if not np.isfinite(scores).all():
                 raise ValueError("the learner gave scores that are not finite")
         with workspace.stage("rule"):
-            glance = self._glance(problem, scores)
-        found = FoldScores(scores, glance, before, after, training.diagnostics | diagnostics)
+            value = self._quick_value(problem, scores)
+        found = FoldScores(scores, value, before, after, training.diagnostics | diagnostics)
         return found, replace(model, predictor=copy.copy(predictor))  # Without what scoring built.
 
     def _fit(
@@ -75,7 +73,7 @@ class FoldTask:
         problem, machine = workspace.problem, workspace.machine
         learner = problem.toolkit.build(
             "learner",
-            self.params,
+            self.config.params,
             random_state=fold_seed(problem, self.fold),
             n_jobs=machine.threads,
             device="auto" if machine.may_use_gpu else "cpu",
@@ -85,7 +83,7 @@ class FoldTask:
             "row_weights": training.weights,
             "synthetic": training.synthetic,
             "parents": training.parents,
-            "memo": workspace.memo(training_key(self.params, self.fold)),
+            "memo": workspace.memo(self.fold, self.config.training_key),
         }
         taken = keywords(type(learner).fit)
         learner.fit(
@@ -94,7 +92,7 @@ class FoldTask:
         diagnostics = learner.diagnostics(seen) if hasattr(learner, "pairs_") else {}
         return freeze(learner, training.X, y), diagnostics
 
-    def _glance(self, problem: Problem, scores: Array) -> float:
+    def _quick_value(self, problem: Problem, scores: Array) -> float:
         goal = replace(problem.goal, limits=())
         truth = truth_of(problem.table).take(problem.splits.validation(self.fold))
         try:

@@ -23,7 +23,6 @@ class TrialScores:
 
 @dataclass(frozen=True)
 class ScoreTask:
-    proposal: int
     scores: list[Array]  # One per fold.
 
     def run(self, workspace: Workspace) -> tuple[TrialScores, None]:

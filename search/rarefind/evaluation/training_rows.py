@@ -1,28 +1,27 @@
 """The stages before the fit: prepare a fold's rows, and resample them."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from rarefind.arrays import Array
+from rarefind.config.configuration import Config, key_of
 from rarefind.evaluation.column_screening import column_chances, weakest
 from rarefind.evaluation.row_sampling import subsample
 from rarefind.evaluation.workspace import Problem, Workspace
+from rarefind.features.catalog import SOURCES
+from rarefind.features.feature_set import SharedBlocks
+from rarefind.features.fitted import Transform
 from rarefind.features.outliers import inliers
 from rarefind.features.preparation import Preparation, fit_preparation
-from rarefind.methods.toolkit import Params, describe, keywords, part
-from rarefind.model.members import preparation_key
+from rarefind.features.source import FoldRows
+from rarefind.methods.toolkit import costly_part, describe, keywords
 
 if TYPE_CHECKING:
     from rarefind.methods.resamplers.rows import Rows
-
-
-# Gives the features of every row's image, wherever it is called.
-Features: TypeAlias = Callable[[], Array] | None
 
 
 @dataclass(frozen=True)
@@ -31,6 +30,7 @@ class Prepared:
     rows: "Rows"  # For training, with categories as codes.
     weights: Array | None
     validation: Array
+    transforms: list[Transform]
 
 
 @dataclass(frozen=True)
@@ -48,91 +48,117 @@ def fold_seed(problem: Problem, fold: int) -> int:
     return int(np.random.SeedSequence([problem.seed, fold]).generate_state(1)[0] >> 1)
 
 
-def training_key(params: Params, fold: int) -> tuple[Any, ...]:
-    return fold, preparation_key(params), params["resampler"], repr(part(params, "resampler"))
+def cache_key(problem: Problem, config: Config) -> str:
+    """The same for trials that share the costly stages of a fold."""
+    return Config.of(costly_part(problem.toolkit.space, config.params)).training_key
 
 
-def shared_key(problem: Problem, params: Params) -> str | None:
+def shared_key(problem: Problem, config: Config) -> str | None:
     """Names what the trial's resampler must first learn, for all folds at once, if anything."""
-    late = describe(problem.toolkit.space, "resampler", params["resampler"]).chosen_after_training
+    late = describe(problem.toolkit.space, "resampler", config.resampler.name).chosen_after_training
     if late is None:
         return None
-    # Such a resampler works on ranks, which no scaling changes.
-    ignored = {"prepare.scale", *(f"resampler.{name}" for name in late)}
-    return repr(
-        {k: v for k, v in params.items() if not k.startswith("learner") and k not in ignored}
-    )
+    early = {key: value for key, value in config.resampler.options.items() if key not in late}
+    return _unscaled(config).preparation_key + key_of(config.resampler.name, early)
+
+
+def _unscaled(config: Config) -> Config:
+    """A resampler that is trained first works on ranks, which no scaling changes."""
+    return replace(config, prepare={k: v for k, v in config.prepare.items() if k != "scale"})
 
 
 @dataclass(frozen=True)
 class SharedTask:
     """Train a resampler for every fold. The driver hands the result to each trial that needs it."""
 
-    proposal: int
-    params: Params
-    features: Features = None
+    config: Config
+    blocks: SharedBlocks
 
-    def run(self, workspace: Workspace) -> tuple[list[Any], None]:
-        params = {key: value for key, value in self.params.items() if key != "prepare.scale"}
+    def run(self, workspace: Workspace) -> tuple[list[object], None]:
+        config = _unscaled(self.config)
         with workspace.stage("resample"):
             folds = [
-                prepared(workspace, params, fold, self.features).rows
+                prepared(workspace, config, fold, self.blocks).rows
                 for fold in range(len(workspace.problem.splits))
             ]
-            return _sampler(workspace, params, 0, []).train(folds), None
+            return _sampler(workspace, config, 0, []).train(folds), None
 
 
-def prepared(workspace: Workspace, params: Params, fold: int, features: Features) -> Prepared:
+def prepared(workspace: Workspace, config: Config, fold: int, blocks: SharedBlocks) -> Prepared:
+    key = fold, config.preparation_key
+    return workspace.memo()(key, partial(_prepare, workspace, config, fold, blocks))
+
+
+def _prepare(workspace: Workspace, config: Config, fold: int, blocks: SharedBlocks) -> Prepared:
     from rarefind.methods.resamplers.rows import Rows
 
-    table, splits = workspace.problem.table, workspace.problem.splits
-    options, key = part(params, "prepare"), (fold, preparation_key(params))
+    table, options = workspace.problem.table, dict(config.prepare)
+    rows, weights = workspace.problem.splits.train(fold), table.weights
+    if weights is not None:
+        rows = rows[weights[rows] > 0]
+    unused = []
+    if strongest := config.fidelity.columns:
+        chances = workspace.memo(fold)("chances", partial(column_chances, table, rows))
+        unused = weakest(table, chances, strongest).tolist()
+    if most := config.fidelity.rows:
+        rows = subsample(workspace, fold, rows, most)
+    transforms, values, validation = _with_features(workspace, config, fold, rows, blocks)
+    added = [feature.is_category for transform in transforms for feature in transform.features()]
+    is_category = np.array([*(column.kind == "category" for column in table.columns), *added], bool)
+    values[:, unused], is_category[unused] = 0, False  # Preparation drops a constant number.
+    if share := options.pop("outliers", 0):
+        kept = inliers(values[:, ~is_category], table.labels[rows], share)
+        rows, values = rows[kept], values[kept]
+    labels, memo = table.labels[rows], workspace.memo(fold, config.preparation_key)
+    preparation, compact = fit_preparation(values, is_category, **options).with_rates(
+        values, labels
+    )
+    return Prepared(
+        preparation=preparation,
+        rows=Rows.given(compact, labels, preparation.nominal.tolist(), memo),
+        weights=None if weights is None else weights[rows],
+        validation=preparation.transform(validation),
+        transforms=transforms,
+    )
 
-    def prepare() -> Prepared:
-        rows, weights = splits.train(fold), table.weights
-        if weights is not None:
-            rows = rows[weights[rows] > 0]
-        unused = []
-        if strongest := options.pop("columns", 0):
-            chances = workspace.memo(fold)("chances", partial(column_chances, table, rows))
-            unused = weakest(table, chances, strongest).tolist()
-        if most := options.pop("sample", 0):
-            rows = subsample(workspace, fold, rows, most)
-        values = workspace.values(rows, features)
-        is_category = np.zeros(values.shape[1], bool)
-        is_category[: len(table.columns)] = [column.kind == "category" for column in table.columns]
-        values[:, unused], is_category[unused] = 0, False  # Preparation drops a constant number.
-        if share := options.pop("outliers", 0):
-            kept = inliers(values[:, ~is_category], table.labels[rows], share)
-            rows, values = rows[kept], values[kept]
-        preparation, compact = fit_preparation(values, is_category, **options).with_rates(
-            values, table.labels[rows]
-        )
-        return Prepared(
-            preparation=preparation,
-            rows=Rows.given(
-                compact,
-                table.labels[rows],
-                preparation.nominal.tolist(),
-                workspace.memo(key),
-            ),
-            weights=None if weights is None else weights[rows],
-            validation=preparation.transform(workspace.values(splits.validation(fold), features)),
-        )
 
-    return workspace.memo()(key, prepare)
+def _with_features(
+    workspace: Workspace, config: Config, fold: int, rows: Array, blocks: SharedBlocks
+) -> tuple[list[Transform], Array, Array]:
+    """The sources' transforms, and the training and validation rows with their features."""
+    problem, memo = workspace.problem, workspace.memo(fold, config.fidelity.rows or 0)
+    training = FoldRows(
+        problem.table, rows, workspace.inputs(rows, blocks), fold_seed(problem, fold), memo
+    )
+    validation = workspace.inputs(problem.splits.validation(fold), blocks)
+
+    def fit(name: str) -> tuple[Transform, Array, Array] | None:
+        fitted = SOURCES[name].fit(training, config.features[name])
+        return fitted and (*fitted, fitted[0].apply(validation))
+
+    names = [name for name in SOURCES if name in config.features]
+    each = (memo(key_of(name, config.features[name]), partial(fit, name)) for name in names)
+    found = list(filter(None, each))
+    if not found:
+        return [], training.inputs.values, validation.values
+    transforms, trained, validated = zip(*found, strict=True)
+    return (
+        list(transforms),
+        np.hstack([training.inputs.values, *trained]),
+        np.hstack([validation.values, *validated]),
+    )
 
 
 def resampled(
-    workspace: Workspace, params: Params, fold: int, before: Prepared, learned: Any
+    workspace: Workspace, config: Config, fold: int, before: Prepared, learned: object
 ) -> Training:
     """`learned` is this fold's part of what a `SharedTask` gave, if the resampler needs one."""
     from rarefind.methods.resamplers.resampler import Resampler
 
     def resample() -> Training:
         rows, diagnostics = replace(before.rows), {}  # A copy, to take what resamplers cache on it.
-        sampler = _sampler(workspace, params, fold, list(rows.nominal))
-        if shared_key(workspace.problem, params):
+        sampler = _sampler(workspace, config, fold, list(rows.nominal))
+        if shared_key(workspace.problem, config):
             rows, diagnostics = sampler.generate(rows, learned), sampler.diagnostics(learned)
         elif isinstance(sampler, Resampler):
             rows = sampler.resample(rows)
@@ -145,13 +171,13 @@ def resampled(
         parents = np.column_stack([rows.origin, rows.partner])
         return Training(X, rows.y, _normalised(weights), parents, rows.synthetic, diagnostics)
 
-    return workspace.memo()(training_key(params, fold), resample)
+    return workspace.memo()((fold, config.training_key), resample)
 
 
-def _sampler(workspace: Workspace, params: Params, fold: int, nominal: list[int]) -> Any:
+def _sampler(workspace: Workspace, config: Config, fold: int, nominal: list[int]) -> Any:
     return workspace.problem.toolkit.build(
         "resampler",
-        params,
+        config.params,
         random_state=fold_seed(workspace.problem, fold),
         categorical_features=nominal,
         **({} if workspace.machine.may_use_gpu else {"device": "cpu"}),

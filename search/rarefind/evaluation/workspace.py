@@ -4,13 +4,11 @@ import time
 import traceback
 import uuid
 import warnings
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
-
-import numpy as np
 
 from rarefind import allocation
 from rarefind.arrays import Array, Memo
@@ -20,6 +18,8 @@ from rarefind.decision.goal import Goal
 from rarefind.decision.goal_settings import truth_of
 from rarefind.decision.truth import Truth
 from rarefind.evaluation.cache import StageCache
+from rarefind.features.feature_set import SharedBlocks
+from rarefind.features.fitted import Inputs
 from rarefind.methods.toolkit import Toolkit
 from rarefind.tasks import Attempt, Task
 
@@ -65,10 +65,9 @@ class Workspace:
         self._key, self._stage = uuid.uuid4(), ""
         self._seconds: dict[str, float] = {}
 
-    def values(self, rows: Array, features: Callable[[], Array] | None) -> Array:
-        """The table's columns for some rows, and then their images' features."""
-        own = self.problem.table.values[rows]
-        return own if features is None else np.hstack([own, features()[rows]])
+    def inputs(self, rows: Array, blocks: SharedBlocks) -> Inputs:
+        whole = Inputs(self.problem.table.values, {name: get() for name, get in blocks.items()})
+        return whole.take(rows)
 
     def memo(self, *prefix: Hashable) -> Memo:
         """The stage cache, for a caller that knows only its own part of the key."""

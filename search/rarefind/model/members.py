@@ -1,21 +1,19 @@
 """The parts of a delivered model: one member per trial, one fold model per fold."""
 
-from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from functools import partial
-from typing import Any, TypeAlias
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 
 import numpy as np
 
 from rarefind import allocation
 from rarefind.arrays import Array
+from rarefind.config.configuration import Config, Params
 from rarefind.decision.calibration import Calibration
-from rarefind.features.images.backbones import Extractor
+from rarefind.features.fitted import Inputs, Transform, widened
 from rarefind.features.preparation import Preparation
 from rarefind.methods.learners.predictor import Predictor
 
-ImageFeatures: TypeAlias = Mapping[Extractor, Array]
 _SURE = 12.0  # In log-odds. Past this a gap grows only slowly, so one wild row cannot rule the fit.
 _CELLS_AT_A_TIME = 1_000_000
 _FEWEST_ROWS_FOR_THREADS = 500
@@ -26,6 +24,10 @@ class FoldModel:
     preparation: Preparation
     predictor: Predictor | None  # None where the fold had a single class to learn from.
     seen: Array  # For each class, whether the fold trained on it.
+    transforms: list[Transform] = field(default_factory=list)  # Those of its feature sources.
+
+    def prepare(self, inputs: Inputs) -> Array:
+        return self.preparation.transform(widened(inputs, self.transforms))
 
     def scores(self, prepared: Array) -> Array:
         """Each class's distance below the leading one."""
@@ -42,54 +44,40 @@ class FoldModel:
 @dataclass(frozen=True)
 class Member:
     trial: int
-    params: dict[str, Any]
+    params: Params
     weight: float
     calibration: Calibration
     folds: list[FoldModel]
 
-    @property
-    def extractor(self) -> Extractor | None:
-        return Extractor.of(self.params)
+    @cached_property
+    def config(self) -> Config:
+        return Config.of(self.params)
 
 
-def preparation_key(params: Mapping[str, Any]) -> str:
-    return repr(
-        sorted(item for item in params.items() if item[0].startswith(("prepare.", "image.")))
-    )
-
-
-def rows_of(features: ImageFeatures, rows: Array | slice) -> ImageFeatures:
-    return {extractor: whole[rows] for extractor, whole in features.items()}
-
-
-def fold_probabilities(
-    members: list[Member], values: Array, features: ImageFeatures, fold: int
-) -> Array:
+def fold_probabilities(members: list[Member], inputs: Inputs, fold: int) -> Array:
     """The ensemble as one fold knows it. Members that prepare alike share the work."""
     prepared: dict[str, Array] = {}
-    summed = np.zeros((len(values), len(members[0].calibration.biases)))
+    summed = np.zeros((len(inputs), len(members[0].calibration.biases)))
     for member in members:
-        model, key = member.folds[fold], preparation_key(member.params)
+        model, key = member.folds[fold], member.config.preparation_key
         if key not in prepared:
-            extractor = member.extractor
-            whole = np.hstack([values, features[extractor]]) if extractor else values
-            prepared[key] = model.preparation.transform(whole)
+            prepared[key] = model.prepare(inputs)
         summed += member.weight * member.calibration.probabilities(model.scores(prepared[key]))
     return summed
 
 
-def mean_probabilities(members: list[Member], values: Array, features: ImageFeatures) -> Array:
-    """The mean over folds, a bounded number of encoded rows at a time."""
+def mean_probabilities(members: list[Member], inputs: Inputs) -> Array:
+    """The mean over folds, a bounded number of rows at a time."""
     folds, classes = range(len(members[0].folds)), len(members[0].calibration.biases)
-    summed = np.zeros((len(values), classes))
-    width = values.shape[1] + sum(whole.shape[1] for whole in features.values())
-    step = max(_CELLS_AT_A_TIME // (width + classes), 1)
-    threaded = len(values) >= _FEWEST_ROWS_FOR_THREADS
+    summed = np.zeros((len(inputs), classes))
+    added = max(sum(len(t.features()) for t in member.folds[0].transforms) for member in members)
+    step = max(_CELLS_AT_A_TIME // (inputs.values.shape[1] + added + classes), 1)
+    threaded = len(inputs) >= _FEWEST_ROWS_FOR_THREADS
     if threaded:  # Libraries are imported on first use, which is unsafe from two threads.
-        fold_probabilities(members, values[:1], rows_of(features, slice(1)), 0)
-    with ThreadPoolExecutor(min(len(folds), allocation.threads())) as pool:
-        for start in range(0, len(values), step):
+        fold_probabilities(members, inputs.take(slice(1)), 0)
+    with ThreadPoolExecutor(min(len(folds), allocation.cores())) as pool:
+        for start in range(0, len(inputs), step):
             rows = slice(start, start + step)
-            predict = partial(fold_probabilities, members, values[rows], rows_of(features, rows))
+            predict = partial(fold_probabilities, members, inputs.take(rows))
             summed[rows] = sum((pool.map if threaded else map)(predict, folds))
     return summed / summed.sum(axis=1, keepdims=True)

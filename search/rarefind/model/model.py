@@ -1,6 +1,6 @@
 """The delivered model: raw columns in, probabilities and the tuned decision out."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,17 +13,18 @@ from rarefind.data.columns import Column, encode, encode_amounts
 from rarefind.data.labels import Label, label_array
 from rarefind.data.sources import read_frame, read_pieces
 from rarefind.decision.rule import Rule
-from rarefind.features.images.backbones import Backbone
-from rarefind.model.members import ImageFeatures, Member, mean_probabilities
+from rarefind.features.fitted import Encoder, Inputs, Piece, Request
+from rarefind.model.members import Member, mean_probabilities
 
 _CELLS_PER_PIECE = 3_000_000
+_ROWS_PER_ENCODED_PIECE = 20_000  # Of rows that an encoder reads, each of which becomes very wide.
 
 
 @dataclass(frozen=True, repr=False)
 class Model:
     """Its methods take a DataFrame, an array or the path of a table. Columns match by name.
 
-    A model of images also takes a folder, or a list of paths, file contents or PIL images.
+    A feature source may take more, such as a folder of photos or a list of their paths.
     `reading` takes the settings that say how a file is read, such as `sheet`.
     """
 
@@ -33,8 +34,7 @@ class Model:
     rule: Rule
     inputs: list[str]  # All columns of the training table but the target, in order.
     cost_column: str | None = None
-    image_column: str | None = None
-    backbones: list[Backbone] = field(default_factory=list)
+    encoders: list[Encoder] = field(default_factory=list)
     target_position: int | None = None  # Among the columns of the training table.
 
     @property
@@ -44,11 +44,14 @@ class Model:
     @property
     def input_names(self) -> list[str]:
         names = [column.name for column in self.columns]
-        return list(dict.fromkeys([*names, *filter(None, [self.cost_column, self.image_column])]))
+        names += [self.cost_column] if self.cost_column else []
+        names += [name for encoder in self.encoders for name in encoder.input_names()]
+        return list(dict.fromkeys(names))
 
     @property
     def output_names(self) -> list[str]:
-        return ["prediction", *self._probability_names, *["path"] * bool(self.image_column)]
+        added = [name for encoder in self.encoders for name in encoder.output_names()]
+        return ["prediction", *self._probability_names, *added]
 
     @property
     def _probability_names(self) -> list[str]:
@@ -56,68 +59,72 @@ class Model:
 
     def predict(self, data: Any, **reading: Any) -> Array:
         """The class that the tuned rule gives each row. It need not be the likeliest."""
-        if self.image_column:
-            return self.predict_frame(data, **reading)["prediction"].to_numpy()
-        return self.classes_[self._decide(read_frame(data, _how(reading), self), {})[0]]
+        pieces = list(self._pieces(data, reading, in_one=True))
+        if any(piece.unusable for piece in pieces):
+            return pd.concat(map(self._answer, pieces))["prediction"].to_numpy()
+        decisions = [self._decide(piece, self._probabilities(piece)) for piece in pieces]
+        return self.classes_[np.concatenate(decisions)]
 
     def predict_proba(self, data: Any, **reading: Any) -> Array:
         """Calibrated probabilities, in the order of `classes_`."""
-        if self.image_column:
-            return self.predict_frame(data, **reading)[self._probability_names].to_numpy()
-        values = encode(read_frame(data, _how(reading), self), self.columns)
-        return mean_probabilities(self.members, values, {})
+        return np.vstack(list(map(self._probabilities, self._pieces(data, reading, in_one=True))))
 
     def predict_frame(self, data: Any, **reading: Any) -> pd.DataFrame:
-        """`prediction`, then `proba_<class>` for each class, and then any image's `path`."""
+        """`prediction`, then `proba_<class>` for each class, and then any column of a source."""
         frame = pd.concat(self.predict_pieces(data, **reading), ignore_index=True)
         return frame.set_axis(data.index) if isinstance(data, pd.DataFrame) else frame
 
     def predict_pieces(self, data: Any, **reading: Any) -> Iterator[pd.DataFrame]:
         """`predict_frame` a piece at a time, for a file that need not fit in memory."""
-        if self.image_column:
-            yield from self._for_images(data, self.image_column, _how(reading))
-            return
-        rows = max(_CELLS_PER_PIECE // (len(self.inputs) + len(self.classes)), 1)
-        for piece in read_pieces(data, _how(reading), rows, self):
-            yield self.frame(*self._decide(piece, {}))
+        return map(self._answer, self._pieces(data, reading, in_one=False))
 
     def frame(self, decisions: Array, probabilities: Array) -> pd.DataFrame:
         frame = pd.DataFrame(probabilities, columns=self._probability_names)
         frame.insert(0, "prediction", self.classes_[decisions])
         return frame
 
-    def _for_images(self, data: Any, column: str, how: ReadSettings) -> Iterator[pd.DataFrame]:
-        """The row of an unreadable image is left empty, with a warning that names it."""
-        from rarefind.model import image_inputs
+    def _pieces(self, data: object, reading: dict[str, Any], *, in_one: bool) -> Iterator[Piece]:
+        request = Request(data, validated(ReadSettings, reading))
+        frames = self._frames(request, in_one)
+        pieces: Iterator[Piece] = (Piece(f, Inputs(encode(f, self.columns))) for f in frames)
+        for encoder in self.encoders:
+            pieces = encoder.encode(pieces, request)
+        return pieces
 
-        rows = image_inputs.image_rows(data, column, how, self)
-        encode(rows.head(0), self.columns)  # Names a missing column before the slow part.
-        for piece, found in image_inputs.in_pieces(
-            rows, data, column, self.members, self.backbones
-        ):
-            frame = self.frame(np.zeros(0, int), np.zeros((0, len(self.classes))))
-            if len(found.readable):
-                frame = self.frame(*self._decide(piece.iloc[found.readable], found.features))
-            if found.problems:  # Whole numbers and booleans stay what they are, beside the gaps.
-                frame["prediction"] = frame["prediction"].convert_dtypes()
-                frame = frame.set_axis(found.readable).reindex(np.arange(len(piece)))
-            yield frame.assign(path=image_inputs.given_paths(piece, column))
+    def _frames(self, request: Request, in_one: bool) -> Iterable[pd.DataFrame]:
+        for encoder in self.encoders:
+            if (frame := encoder.read(request, self)) is not None:
+                starts = range(0, max(len(frame), 1), _ROWS_PER_ENCODED_PIECE)
+                return [frame.iloc[start : start + _ROWS_PER_ENCODED_PIECE] for start in starts]
+        if in_one:
+            return [read_frame(request.data, request.how, self)]
+        rows = max(_CELLS_PER_PIECE // (len(self.inputs) + len(self.classes)), 1)
+        return read_pieces(request.data, request.how, rows, self)
 
-    def _decide(self, frame: pd.DataFrame, features: ImageFeatures) -> tuple[Array, Array]:
-        amounts = (
-            encode_amounts(frame, self.cost_column, "cost", self.columns)
-            if self.cost_column
-            else None
-        )
-        probabilities = mean_probabilities(self.members, encode(frame, self.columns), features)
-        return self.rule.decide(probabilities, amounts), probabilities
+    def _probabilities(self, piece: Piece) -> Array:
+        """NaN in the rows that can get no prediction."""
+        if not piece.unusable:
+            return mean_probabilities(self.members, piece.inputs)
+        probabilities = np.full((len(piece.frame), len(self.classes)), np.nan)
+        usable = np.setdiff1d(np.arange(len(piece.frame)), piece.unusable)
+        probabilities[usable] = mean_probabilities(self.members, piece.inputs.take(usable))
+        return probabilities
+
+    def _decide(self, piece: Piece, probabilities: Array) -> Array:
+        amounts = None
+        if self.cost_column:
+            amounts = encode_amounts(piece.frame, self.cost_column, "cost", self.columns)
+        return self.rule.decide(probabilities, amounts)
+
+    def _answer(self, piece: Piece) -> pd.DataFrame:
+        probabilities = self._probabilities(piece)
+        frame = self.frame(self._decide(piece, probabilities), probabilities)
+        if piece.unusable:  # Whole numbers and booleans stay what they are, beside the gaps.
+            frame["prediction"] = frame["prediction"].convert_dtypes().drop(index=piece.unusable)
+        return frame.assign(**piece.outputs) if piece.outputs else frame
 
     def __repr__(self) -> str:
-        learners = ", ".join(member.params["learner"] for member in self.members)
+        learners = ", ".join(member.config.learner.name for member in self.members)
         return (
             f"<rarefind.Model of {learners}: {len(self.columns)} columns, classes {self.classes}>"
         )
-
-
-def _how(reading: dict[str, Any]) -> ReadSettings:
-    return validated(ReadSettings, reading)

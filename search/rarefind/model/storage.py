@@ -19,13 +19,13 @@ from rarefind.decision.calibration import Calibration
 from rarefind.decision.rule import CutRule, OffsetRule
 from rarefind.decision.truth import Costs
 from rarefind.errors import InputError, SearchError
-from rarefind.features.images.backbones import Backbone
+from rarefind.features.catalog import SOURCES
 from rarefind.features.preparation import Preparation
 from rarefind.files import replacing
 from rarefind.methods.catalog import STORED
 from rarefind.methods.learners.predictor import Foreign
 from rarefind.model.members import FoldModel, Member
-from rarefind.model.migrations import kernel_of_format_2
+from rarefind.model.migrations import kernel_of_format_2, model_of_format_3
 from rarefind.model.model import Model
 
 FORMAT = 4
@@ -36,7 +36,7 @@ _KINDS: dict[str, Any] = {
     for kind in (
         *(Model, Column, Member, FoldModel, Preparation, Calibration, CutRule, OffsetRule, Costs),
         *STORED,
-        Backbone,
+        *(kind for source in SOURCES.values() for kind in source.stored),
     )
 }
 
@@ -114,6 +114,8 @@ def _read(value: Any, arrays: Mapping[str, Array]) -> Any:
     parts = {name[1:]: _read(part, arrays) for name, part in value.items() if name != "kind"}
     if "paired_classes" in parts:
         return kernel_of_format_2(**parts)
+    if "image_column" in parts:
+        return model_of_format_3(**parts)
     return _KINDS[value["kind"]](**parts)
 
 

@@ -48,7 +48,7 @@ def save_table(folder: StudyFolder, table: Table, splits: Splits) -> dict[str, A
 
 
 def load_table(folder: StudyFolder) -> tuple[Table, Splits]:
-    parts = folder.manifest()["table"] | load_arrays(folder.table_file)
+    parts: dict[str, Any] = folder.manifest()["table"] | load_arrays(folder.table_file)
     parts["columns"] = [Column(**column) for column in parts["columns"]]
     parts["values"] = parts["values"].astype(float, copy=False)
     splits = Splits(**{f.name: parts.pop(f.name) for f in fields(Splits) if f.name in parts})

@@ -4,12 +4,12 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock, Timeout
 
 from rarefind.errors import InputError
 from rarefind.files import PARTIAL_SUFFIX, read_json
+from rarefind.record.documents import Manifest, StudyResult
 
 FORMAT = 4
 
@@ -24,6 +24,7 @@ class StudyFolder:
         self.log_file = root / "rarefind.log"
         self.devices_file = root / "devices.json"
         self.pending_file = root / "pending.json"
+        self.crashes_file = root / "crashes.json"
         self.decisions_file = root / "decisions.json"
         self.model_file = root / "model.npz"
         self.outputs_file = root / "scores" / "model.npz"
@@ -48,7 +49,7 @@ class StudyFolder:
     def exists(self) -> bool:
         return self.manifest_file.is_file()
 
-    def manifest(self) -> dict[str, Any]:
+    def manifest(self) -> Manifest:
         if not self.exists():
             raise InputError(f"There is no study in {self.path}.")
         manifest = read_json(self.manifest_file)
@@ -60,10 +61,10 @@ class StudyFolder:
         """That of the last call, with any password hidden. None means the embedded store."""
         return self.manifest()["budget"].get("tracking_uri")
 
-    def result(self) -> dict[str, Any] | None:
+    def result(self) -> StudyResult | None:
         return read_json(self.result_file)
 
-    def finished_result(self) -> dict[str, Any]:
+    def finished_result(self) -> StudyResult:
         self.manifest()
         if (result := self.result()) is None:
             raise InputError(

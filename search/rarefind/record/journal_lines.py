@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import fields
 from datetime import datetime
 from typing import Any
 
@@ -46,7 +47,7 @@ def trial_line(trial: Trial, distributions: Mapping[str, BaseDistribution]) -> b
         value=trial.value,
         params={key: as_choice(value) for key, value in trial.params.items()},
         distributions=dict(distributions),
-        user_attrs=vars(trial),
+        user_attrs={field.name: getattr(trial, field.name) for field in fields(trial)},
         intermediate_values=dict(enumerate(trial.glances)),
         constraints={"limits": trial.shortfall} if trial.state == "complete" else None,
     )

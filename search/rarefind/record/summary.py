@@ -5,6 +5,7 @@ from typing import Any
 
 from rarefind.files import read_json
 from rarefind.record.device_file import device_notes, devices_used
+from rarefind.record.documents import Manifest, StudyResult
 from rarefind.record.folder import StudyFolder
 from rarefind.record.journal import Journal
 from rarefind.record.trial import STATES, Trial, best_of
@@ -13,7 +14,7 @@ _FROM_THE_RESULT = ("holdout", "classes", "estimate", "nested", "limits", "verdi
 _MLFLOW_KEYS = ("tracking_uri", "experiment_id", "run_id", "model_uri")
 
 
-def is_finished(manifest: dict[str, Any], result: dict[str, Any] | None, trials: int) -> bool:
+def is_finished(manifest: Manifest, result: StudyResult | None, trials: int) -> bool:
     """Whether the last call got as far as delivering a model."""
     if result is None or result["trials"] != trials:
         return False
@@ -35,7 +36,7 @@ def summarise(folder: StudyFolder) -> dict[str, Any]:
 
 
 def summary_of(
-    folder: StudyFolder, trials: list[Trial], result: dict[str, Any] | None
+    folder: StudyFolder, trials: list[Trial], result: StudyResult | None
 ) -> dict[str, Any]:
     manifest, states = folder.manifest(), Counter(trial.state for trial in trials)
     best = best_of(trials, manifest["sign"])

@@ -3,7 +3,10 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal
+
+from rarefind.config.configuration import Config, Params
 
 State = Literal["complete", "pruned", "failed"]
 STATES: tuple[State, ...] = ("complete", "pruned", "failed")
@@ -14,12 +17,12 @@ class Trial:
     number: int  # In the order of finishing.
     proposal: int  # In the order of starting.
     state: State
-    params: dict[str, Any]
+    params: Params
     resampled: bool
     started: float
     ended: float
     seconds: dict[str, float] = field(default_factory=dict)  # Of computing, by stage.
-    glances: list[float] = field(default_factory=list)  # Per fold, as pruning saw them.
+    glances: list[float] = field(default_factory=list)  # The quick fold values that pruning saw.
     rows_before: list[float] = field(default_factory=list)  # Per class, in an average fold.
     rows_after: list[float] = field(default_factory=list)
     # Curves, and single values in lists of one, from a GAN or from one-vs-one pairs.
@@ -34,18 +37,17 @@ class Trial:
     rule: dict[str, Any] = field(default_factory=dict)
     calibration: dict[str, Any] = field(default_factory=dict)
 
+    @cached_property
+    def config(self) -> Config:
+        return Config.of(self.params)
+
     @property
     def title(self) -> str:
-        return title_of(self.params)
+        return self.config.title
 
     def rank(self, sign: int) -> tuple[float, float, float, int]:
         """Lowest is best: within the limits first, then by the metric."""
         return self.shortfall, -sign * (self.value or 0.0), self.loss or 0.0, self.number
-
-
-def title_of(params: dict[str, Any]) -> str:
-    resampler, learner = params["resampler"], params["learner"]
-    return learner if resampler == "none" else f"{resampler} + {learner}"
 
 
 def complete(trials: Iterable[Trial]) -> list[Trial]:

@@ -11,6 +11,7 @@ import pandas as pd
 from rarefind.decision.goal import LOSSES
 from rarefind.decision.rank_tests import rank_tests
 from rarefind.errors import InputError, listed, unknown
+from rarefind.record.documents import Manifest, StudyResult
 from rarefind.record.folder import StudyFolder
 from rarefind.record.journal import Journal
 from rarefind.record.trial import Trial, best_of, complete
@@ -89,8 +90,8 @@ def compare_table(
 
 
 def _scores(
-    result: dict[str, Any],
-    manifest: dict[str, Any],
+    result: StudyResult,
+    manifest: Manifest,
     trials: list[Trial],
     metric: str,
     by: Sequence[str],
@@ -119,7 +120,7 @@ def _scores(
         yield [], (best_of(done, manifest["sign"]) or done[0]).metrics[metric], "on the folds"
 
 
-def _data_names(manifests: list[dict[str, Any]]) -> list[str]:
+def _data_names(manifests: list[Manifest]) -> list[str]:
     """Different data under one name is told apart by its labels' fingerprint."""
     marks = [next(iter(manifest["fingerprints"].values())) for manifest in manifests]
     kinds = defaultdict(set)
@@ -131,7 +132,7 @@ def _data_names(manifests: list[dict[str, Any]]) -> list[str]:
     ]
 
 
-def _method_names(manifests: list[dict[str, Any]], data: list[str]) -> list[str]:
+def _method_names(manifests: list[Manifest], data: list[str]) -> list[str]:
     """A study's `variant`, or else the settings that differ between studies of one data set."""
     described = [
         {key: value for key, value in manifest["identity"].items() if key != "seed"}

@@ -8,6 +8,7 @@ from rarefind.decision.measures import Measures
 from rarefind.decision.rule import CutRule, rule_from_json
 from rarefind.files import replacing
 from rarefind.record.array_files import load_arrays
+from rarefind.record.documents import StudyResult
 from rarefind.record.journal import Journal
 from rarefind.record.study import Study
 from rarefind.record.summary import summary_of
@@ -18,7 +19,7 @@ from rarefind.report.pages import render
 _MOST_CLASSES_DRAWN = 40
 
 
-def write_report(study: Study, result: dict[str, Any], trials: list[Trial] | None = None) -> None:
+def write_report(study: Study, result: StudyResult, trials: list[Trial] | None = None) -> None:
     folder, sign = study.folder, study.manifest["sign"]
     trials = trials or Journal(folder.journal_file).trials()[: result["trials"]]
     summary = summary_of(folder, trials, result)
@@ -48,7 +49,7 @@ def write_report(study: Study, result: dict[str, Any], trials: list[Trial] | Non
     )
 
 
-def _model_charts(study: Study, result: dict[str, Any]) -> dict[str, Any]:
+def _model_charts(study: Study, result: StudyResult) -> dict[str, Any]:
     goal, truth = study.goal_at(study.operating_point())
     rule, outputs = rule_from_json(result["model"]["rule"]), load_arrays(study.folder.outputs_file)
 

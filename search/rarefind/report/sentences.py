@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from rarefind.errors import listed, plural
+from rarefind.record.documents import Overview
 
 _NAMES = {
     "gmean": "G-mean",
@@ -165,14 +166,14 @@ def trial_counts(trials: dict[str, int]) -> str:
     return ", ".join(f"{count:,} {state}" for state, count in trials.items() if count) or "none yet"
 
 
-def data_overview(data: dict[str, Any]) -> str:
+def data_overview(data: Overview) -> str:
     sizes = sorted(data["classes"].items(), key=lambda item: -item[1])
     shown = [f"{label}: {rows:,}" for label, rows in sizes]
     shown = shown if len(shown) <= 10 else [*shown[:3], "...", *shown[-3:]]
     return f"{data_size(data)}, {len(sizes)} classes ({', '.join(shown)})"
 
 
-def data_size(data: dict[str, Any]) -> str:
+def data_size(data: Overview) -> str:
     if data.get("images") and not data["features"]:
         return plural(data["images"], "image")
     pictured = " and an image" if data.get("images") else ""

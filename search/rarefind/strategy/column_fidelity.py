@@ -2,69 +2,64 @@
 
 import math
 
+from rarefind.config.configuration import Config
 from rarefind.evaluation.column_screening import column_chances, screenable
 from rarefind.evaluation.workspace import Problem
+from rarefind.features.catalog import SOURCES
 from rarefind.features.screening import telling_count
-from rarefind.methods.toolkit import Params, Toolkit
 
-COLUMNS = "prepare.columns"
 _WIDE = 100
 _FEWEST_OF_A_WIDE_TABLE, _FEWEST, _FEWEST_LEFT_OUT = 10, 3, 5
 _MOST_KEPT = 0.75
 _GROWTH = 4
-_BY_POSITION = ("_constraints", "_cst", "categorical_features", "feature_weights", "feature_types")
 
 
-class Widths:
-    """A ladder around the number of columns that stand out. Its top rung, 0, is all columns."""
+class ColumnLadder:
+    """Rungs around the number of columns that stand out. The top one, 0, is all columns."""
 
     def __init__(self, problem: Problem) -> None:
-        table, total = problem.table, len(screenable(problem.table))
-        self.rungs, self.start = [0], 0
-        if not problem.may_choose("columns") or table.image_column:
+        total = len(screenable(problem.table))
+        self._rungs, self.start = [0], 0
+        if total < _FEWEST + _FEWEST_LEFT_OUT or not _may_screen(problem):
             return
-        if total < _FEWEST + _FEWEST_LEFT_OUT or _may_count_columns(problem.toolkit):
-            return
-        telling = telling_count(column_chances(table, problem.splits.scored))
+        telling = telling_count(column_chances(problem.table, problem.splits.scored))
         if total >= _WIDE:
             telling = max(telling, _FEWEST_OF_A_WIDE_TABLE)
             sizes = (int(telling * _GROWTH**step) for step in range(-3, 8))
-            self.rungs[:0] = [
-                n for n in sizes if _FEWEST_OF_A_WIDE_TABLE <= n <= _MOST_KEPT * total
-            ]
+            useful = [n for n in sizes if _FEWEST_OF_A_WIDE_TABLE <= n <= _MOST_KEPT * total]
+            self._rungs = [*useful, 0]
             self.start = telling if 2 * telling <= total else 0
         elif 0 < telling <= min(_MOST_KEPT * total, total - _FEWEST_LEFT_OUT):
-            self.rungs.insert(0, max(telling, _FEWEST))
+            self._rungs = [max(telling, _FEWEST), 0]
 
     @property
     def varies(self) -> bool:
-        return len(self.rungs) > 1
+        return len(self._rungs) > 1
 
-    def at(self, params: Params, width: int) -> Params:
-        if not self.varies:
-            return params
-        rest = {key: value for key, value in params.items() if key != COLUMNS}
-        return rest | {COLUMNS: width} if width else rest
+    def at(self, config: Config, columns: int) -> Config:
+        return config.with_columns(columns or None) if self.varies else config
 
-    def nearest(self, width: int) -> int:
-        """The rung most like a width from another study."""
-        return width and min(self.rungs[:-1], key=lambda n: abs(math.log(n / width)), default=0)
+    def nearest(self, columns: int) -> int:
+        """The rung most like a number of columns from another study."""
+        if not columns:
+            return 0
+        return min(self._rungs[:-1], key=lambda rung: abs(math.log(rung / columns)), default=0)
 
-    def from_widest(self, params: Params, leader: Params | None) -> list[Params]:
+    def from_widest(self, config: Config, leader: Config | None) -> list[Config]:
         """The trial at the leader's width, and then at two narrower ones that cost less."""
-        place = self._place(leader.get(COLUMNS, 0) if leader else self.start)
-        return [self.at(params, width) for width in self.rungs[place::-1][:3]]
+        place = self._place(leader.fidelity.columns if leader else self.start)
+        return [self.at(config, columns) for columns in self._rungs[place::-1][:3]]
 
-    def neighbours(self, params: Params) -> list[Params]:
-        place = self._place(params.get(COLUMNS, 0))
-        beside = [*self.rungs[:place][-1:], *self.rungs[place + 1 :][:1]]
-        return [self.at(params, width) for width in beside]
+    def neighbours(self, config: Config) -> list[Config]:
+        place = self._place(config.fidelity.columns)
+        beside = [at for at in (place - 1, place + 1) if 0 <= at < len(self._rungs)]
+        return [self.at(config, self._rungs[at]) for at in beside]
 
-    def _place(self, width: int) -> int:
-        return self.rungs.index(width if width in self.rungs else 0)
+    def _place(self, columns: int | None) -> int:
+        return self._rungs.index(columns if columns in self._rungs else 0)
 
 
-def _may_count_columns(toolkit: Toolkit) -> bool:
-    """Whether a plug-in or a parameter may refer to columns by their place."""
-    names = (name for part in toolkit.space.components() for name in part.parameters)
-    return bool(toolkit.classes) or any(name.endswith(_BY_POSITION) for name in names)
+def _may_screen(problem: Problem) -> bool:
+    toolkit = problem.toolkit
+    allowed = all(SOURCES[name].allows_screening for name in toolkit.space.features)
+    return problem.may_choose("columns") and allowed and not toolkit.counts_columns

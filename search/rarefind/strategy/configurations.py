@@ -1,9 +1,8 @@
-"""The points of a space: build one from wishes, list them all, and describe one to Optuna."""
+"""The configurations in a space: build one, list them all, and describe one to Optuna."""
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from collections.abc import Callable, Iterator
 
 from optuna.distributions import (
     BaseDistribution,
@@ -12,54 +11,39 @@ from optuna.distributions import (
     IntDistribution,
 )
 
+from rarefind.config.configuration import COLUMNS, ROLES, ROWS, Choice, Config, Options, Params
 from rarefind.config.parameter import Parameter
 from rarefind.config.space import Component, Space
-from rarefind.methods.toolkit import ROLES, Params, describe
+from rarefind.features.feature_set import FeatureSet
+from rarefind.methods.toolkit import describe, stand_in
 from rarefind.record.journal_lines import as_choice
-from rarefind.strategy.column_fidelity import COLUMNS
-from rarefind.strategy.row_fidelity import SAMPLE
-
-Chooser = Callable[[str, Parameter], Any]
 
 
 def choice_of(space: Space, role: str) -> Parameter:
     return Parameter(tuple(space.options(role)))
 
 
-def components(space: Space, params: Mapping[str, Any]) -> dict[str, Component]:
-    chosen = {role: space.options(role)[params[role]] for role in ROLES}
-    return {"image": space.images, "prepare": space.prepare} | chosen
-
-
-def filled(space: Space, resampler: str, learner: str, choose: Chooser) -> Params:
-    """A whole point, asking `choose` for each parameter that applies."""
+def filled(
+    space: Space, resampler: str, learner: str, choose: Callable[[str, Parameter], object]
+) -> Config:
+    """A whole configuration, asking `choose` for each parameter that applies, by its flat key."""
     params: Params = {"resampler": resampler, "learner": learner}
-    for role, component in components(space, params).items():
-        own: dict[str, Any] = {}
+    for part, component in _components(space, resampler, learner).items():
+        own: Params = {}
         for name, parameter in component.parameters.items():
             if parameter.applies(own):
-                params[f"{role}.{name}"] = own[name] = choose(f"{role}.{name}", parameter)
-    return params
+                params[f"{part}.{name}"] = own[name] = choose(f"{part}.{name}", parameter)
+    return Config.of(params)
 
 
-def closest(space: Space, wish: Mapping[str, Any]) -> Params:
-    """The point nearest to a portfolio entry. What it leaves open takes a middling value."""
+def closest(space: Space, wish: Options) -> Config:
+    """The one nearest to a portfolio entry. What that leaves open takes a middling value."""
+
+    def choose(key: str, parameter: Parameter) -> object:
+        return parameter.nearest(wish[key]) if key in wish else parameter.middle()
+
     resampler, learner = (choice_of(space, role).nearest(wish.get(role)) for role in ROLES)
-    return filled(
-        space,
-        resampler,
-        learner,
-        lambda key, p: p.nearest(wish[key]) if key in wish else p.middle(),
-    )
-
-
-def is_pointless(space: Space, resampler: str, learner: str) -> bool:
-    """Class weights for a learner that takes none would repeat the trial without them."""
-    return (
-        resampler == "class_weights"
-        and "none" in space.resamplers
-        and not describe(space, "learner", learner).takes_weights
-    )
+    return filled(space, resampler, learner, choose)
 
 
 def is_finite(space: Space) -> bool:
@@ -67,47 +51,22 @@ def is_finite(space: Space) -> bool:
     return all(math.isfinite(p.count) for part in parts for p in part.parameters.values())
 
 
-def image_settings(space: Space) -> list[Params]:
-    """Every setting of the image features, in the order in which they are worth extracting."""
-
-    def place(setting: Params) -> list[int]:
-        return [
-            space.images.parameters[key].values().index(setting[f"image.{key}"])
-            for key in ("size", "flip", "backbone")
-            if f"image.{key}" in setting
-        ]
-
-    return sorted(_settings("image", space.images), key=place)
-
-
-def every_point(space: Space) -> Iterator[Params]:
-    """All points of a finite space. Those that share a resampled fold come together."""
-    preparations = itertools.product(image_settings(space), _settings("prepare", space.prepare))
-    for prepare in (images | rest for images, rest in preparations):
-        for resampler, sampling in space.resamplers.items():
-            for balance in _settings("resampler", sampling):
-                for learner, learning in space.learners.items():
-                    if not is_pointless(space, resampler, learner):
-                        for fit in _settings("learner", learning):
-                            yield (
-                                {"resampler": resampler, "learner": learner}
-                                | prepare
-                                | balance
-                                | fit
-                            )
+def every_config(space: Space, features: FeatureSet) -> Iterator[Config]:
+    """All of a finite space. Those that share a resampled fold come together."""
+    each_source = [source.every_option() for source in features.sources.values()]
+    for *chosen, prepare in itertools.product(*each_source, space.prepare.combinations()):
+        options = dict(zip(features.sources, chosen, strict=True))
+        for resampler in _every_choice(space, "resampler"):
+            for learner in _every_choice(space, "learner"):
+                if not stand_in(space, resampler.name, learner.name):
+                    # Through the flat form, which tells the fidelity from the preparation.
+                    yield Config.of(Config(resampler, learner, prepare, options).params)
 
 
-def _settings(role: str, component: Component) -> Iterator[Params]:
-    free = {name: p for name, p in component.parameters.items() if not p.when}
-    lists = {name: p.values() for name, p in free.items()}
-    if "n_estimators" in lists:  # Last, and the most first: XGBoost cuts fewer rounds from more.
-        lists["n_estimators"] = sorted(lists.pop("n_estimators"), reverse=True)
-    for values in itertools.product(*lists.values()):
-        own = dict(zip(lists, values, strict=True))
-        rest = {name: p for name, p in component.parameters.items() if p.when and p.applies(own)}
-        for more in itertools.product(*(p.values() for p in rest.values())):
-            both = own | dict(zip(rest, more, strict=True))
-            yield {f"{role}.{name}": value for name, value in both.items()}
+def _every_choice(space: Space, role: str) -> Iterator[Choice]:
+    for name, component in space.options(role).items():
+        for options in component.combinations(describe(space, role, name).descending):
+            yield Choice(name, options)
 
 
 def distribution(parameter: Parameter) -> BaseDistribution:
@@ -119,13 +78,18 @@ def distribution(parameter: Parameter) -> BaseDistribution:
     return FloatDistribution(parameter.low, top, parameter.log, parameter.step)
 
 
-def distributions(space: Space, params: Params) -> dict[str, BaseDistribution]:
+def distributions(space: Space, config: Config) -> dict[str, BaseDistribution]:
     described = {role: distribution(choice_of(space, role)) for role in ROLES}
-    for key in (SAMPLE, COLUMNS):  # Set by the size of the table, unless the space has them too.
-        if key in params:
+    for key in (ROWS, COLUMNS):  # Set by the size of the table, unless the space has them too.
+        if key in config.params:
             described[key] = IntDistribution(0, 2**40)
-    for role, component in components(space, params).items():
+    for part, component in _components(space, config.resampler.name, config.learner.name).items():
         for name, parameter in component.parameters.items():
-            if (key := f"{role}.{name}") in params:
+            if (key := f"{part}.{name}") in config.params:
                 described[key] = distribution(parameter)
     return described
+
+
+def _components(space: Space, resampler: str, learner: str) -> dict[str, Component]:
+    chosen = {"resampler": space.resamplers[resampler], "learner": space.learners[learner]}
+    return space.features | {"prepare": space.prepare} | chosen

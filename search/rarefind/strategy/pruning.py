@@ -1,35 +1,27 @@
-"""Stop a trial whose first folds put it in the worse half of the trials that got as far."""
+"""Median pruning: stop a trial whose first folds put it in the worse half."""
 
-import bisect
 import math
-from collections.abc import Sequence
 
 from rarefind.record.trial import first_check
+from rarefind.strategy.leaderboard import Leaderboard
 
 _FEWEST_TO_COMPARE_WITH = 8
 
 
-class Pruner:
-    def __init__(self, folds: int, sign: int) -> None:
-        self.first_check = first_check(folds)
-        self._sign = sign
+class MedianPruner:
+    def __init__(self, leaderboard: Leaderboard, folds: int) -> None:
+        self._leaderboard = leaderboard
         # With one fold to go, finishing costs little and gives the ensemble a candidate.
-        checks = (self.first_check, math.ceil(2 * folds / 3))
-        self._sums: dict[int, list[float]] = {check: [] for check in checks if check < folds - 1}
+        checks = {first_check(folds), math.ceil(2 * folds / 3)}
+        self._checks = sorted(check for check in checks if check < folds - 1)
 
     @property
-    def is_ready(self) -> bool:
-        return len(self._sums.get(self.first_check, ())) >= _FEWEST_TO_COMPARE_WITH
+    def checks(self) -> list[int]:
+        """The numbers of folds after which there are trials enough to judge by."""
+        reached = self._leaderboard.reached
+        return [check for check in self._checks if reached(check) >= _FEWEST_TO_COMPARE_WITH]
 
-    def learn(self, glances: Sequence[float]) -> None:
-        for check, sums in self._sums.items():
-            if len(glances) >= check:
-                bisect.insort(sums, self._sign * sum(glances[:check]))
-
-    def should_stop(self, before: int, glances: Sequence[float]) -> bool:
+    def should_prune(self, before: int, fold_values: list[float]) -> bool:
         """Judge a trial at each check that it has passed since it had `before` folds."""
-        return any(
-            self._sign * sum(glances[:check]) < sums[(len(sums) - 1) // 2] - 1e-12
-            for check, sums in self._sums.items()
-            if before < check <= len(glances) and len(sums) >= _FEWEST_TO_COMPARE_WITH
-        )
+        passed = [check for check in self.checks if before < check <= len(fold_values)]
+        return any(self._leaderboard.is_below_median(fold_values[:check]) for check in passed)

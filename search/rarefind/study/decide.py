@@ -8,6 +8,7 @@ from rarefind.errors import InputError
 from rarefind.files import write_json
 from rarefind.model.storage import load_model
 from rarefind.record.array_files import load_arrays
+from rarefind.record.documents import Judgement
 from rarefind.record.folder import StudyFolder
 from rarefind.record.study import Study
 from rarefind.study.delivery import publish
@@ -30,7 +31,7 @@ def decide(folder: StudyFolder, given: dict[str, Any], restore: int | None) -> N
         study.goal_at(point)  # Refuses bad names before anything starts.
         with Tracker(uri, folder.path.parent) as tracker, tracker.following(folder):
             model, outputs = load_model(folder.model_file), load_arrays(folder.outputs_file)
-            conclusion = conclude(study, point, model.members, model.backbones, **outputs)
+            conclusion = conclude(study, point, model.members, model.encoders, **outputs)
             write_json(folder.decisions_file, [*history, _entry(point, conclusion.result)])
             publish(study, conclusion, result)
 
@@ -68,7 +69,7 @@ def _new_point(study: Study, given: dict[str, Any]) -> GoalSettings:
     return validated(GoalSettings, kept | changes)
 
 
-def _entry(point: GoalSettings, result: dict[str, Any]) -> dict[str, Any]:
+def _entry(point: GoalSettings, result: Judgement) -> dict[str, Any]:
     return {
         "settings": point.model_dump(mode="json", exclude_defaults=True),
         "rule": result["model"]["rule"],

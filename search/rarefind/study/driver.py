@@ -1,7 +1,6 @@
 """One call of `run`, `resume` or `batch`: its workers and tracking, and each study's budget."""
 
 import math
-import time
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -13,26 +12,19 @@ import optuna
 from optuna.exceptions import ExperimentalWarning
 
 from rarefind import logs
-from rarefind.arrays import Array
 from rarefind.config.settings import CallSettings
 from rarefind.execution.executor import Executor
 from rarefind.execution.workers import Workers
-from rarefind.model.members import Member
 from rarefind.record.folder import StudyFolder
 from rarefind.record.journal import Journal
 from rarefind.record.study import Study
 from rarefind.record.summary import is_finished
 from rarefind.report.progress import Progress, Snapshot
 from rarefind.study import creation
-from rarefind.study.delivery import deliver, delivery_seconds
-from rarefind.study.ensemble_selection import Assembly
-from rarefind.study.image_supply import ImageSupply
 from rarefind.study.plan import Plan
-from rarefind.study.search import Search
+from rarefind.study.study_run import StudyRun, features_of, share_of
 from rarefind.tracking.location import chosen_uri
 from rarefind.tracking.tracker import HeadStart, Tracker
-
-_WORKER_RESTART_SECONDS = 2.0
 
 
 def run_study(
@@ -110,69 +102,24 @@ class Driver(ExitStack):
         """Run any outer folds and then the study, sharing the time evenly between them."""
         folders, end = folder.with_outer(), None
         main = Study(folder)
-        supply = ImageSupply(main, call) if main.table.image_column else None
+        features = features_of(main, call)
         with self.workers.turn() as executor_for:
             for index, each in enumerate(folders):
-                study = main if (is_last := each is folder) else Study(each)
+                is_outer = each is not folder
+                study = Study(each) if is_outer else main
                 executor = partial(executor_for, study)
                 end = end or start_clock(executor) + (call.time or math.inf)
-                prefix = "" if is_last else f"outer fold {index + 1}: "
-                if supply and not is_last and needs_work(each):  # All folds get the same features.
-                    supply.finish(executor(), partial(_report, show, "", end, supply, "", None))
-                now = time.monotonic()
-                own_end = now + (end - self.tracker.closing_seconds - now) / (len(folders) - index)
-                report = partial(_report, show, prefix, end, supply)
-                search, members, out_of_fold = _searched(
-                    study, call, supply, executor, own_end, report
-                )
-                if is_last and self._alone:
+                label = f"outer fold {index + 1}: " if is_outer else ""
+                run = StudyRun(study, call, features, executor, show, call_end=end, label=label)
+                if is_outer and needs_work(each):  # All folds get the same features.
+                    run.finish_extraction()
+                own_end = share_of(end - self.tracker.closing_seconds, len(folders) - index)
+                members, out_of_fold = run.search(own_end)
+                if not is_outer and self._alone:
                     self.workers.close()
-                elif is_last:  # Only now, or the next study's clock would start too soon.
+                elif not is_outer:  # Only now, or the next study's clock would start too soon.
                     executor().stand_aside()
-                deliver(study, search, members, out_of_fold, supply)
-
-
-def _report(
-    show: Callable[[Snapshot], None],
-    prefix: str,
-    end: float,
-    supply: ImageSupply | None,
-    doing: str,
-    search: Search | None,
-) -> None:
-    detail = ""
-    if supply and supply.is_busy and doing in ("", "searching"):
-        doing, detail = supply.doing
-    states, target = (search.states, search.target) if search else ({}, math.inf)
-    best = next(iter(search.contenders.trials), None) if search else None
-    show(Snapshot(prefix + doing, states, target, best, end, detail))
-
-
-def _searched(
-    study: Study,
-    call: CallSettings,
-    supply: ImageSupply | None,
-    executor: Callable[[], Executor],
-    end: float,
-    report: Callable[[str, Search], None],
-) -> tuple[Search, list[Member], Array]:
-    search = Search(study, call, supply)
-    assembly = Assembly(study, search.contenders, call.ensemble, supply)
-    if not search.is_done:
-        report("starting workers", search)
-        if refits := assembly.refit_seconds():
-            # Workers that are busy at the deadline are killed, and a refit needs them back.
-            end -= refits / executor().workers + (
-                _WORKER_RESTART_SECONDS if call.workers != 0 else 0
-            )
-        search.run(
-            executor(),
-            deadline=lambda: end - delivery_seconds(study, search, call.ensemble),
-            tick=lambda: report("searching", search),
-        )
-    search.require_a_complete_trial()
-    report("building the model", search)
-    return search, *assembly.members(executor, hurried=not search.is_done)
+                run.deliver(members, out_of_fold)
 
 
 def needs_work(folder: StudyFolder) -> bool:

@@ -7,6 +7,7 @@ import numpy as np
 
 from rarefind.decision.selection import corrected_estimate, paired_difference
 from rarefind.record.array_files import has_scores, load_scores
+from rarefind.record.documents import Interval, Spread
 from rarefind.record.study import Study
 from rarefind.record.trial import Trial, complete
 
@@ -36,13 +37,13 @@ def resampling_verdict(study: Study, trials: list[Trial]) -> dict[str, Any] | No
     }
 
 
-def estimate_without_holdout(study: Study, trials: list[Trial]) -> dict[str, Any] | None:
+def estimate_without_holdout(study: Study, trials: list[Trial]) -> Interval | None:
     if len(study.splits.holdout):
         return None
     problem, eligible = study.problem, list(_with_scores(study, trials))
     nearest = min(trial.shortfall for trial in eligible)
     outputs = (load_scores(study.folder, t.number) for t in eligible if t.shortfall == nearest)
-    return dict(corrected_estimate(problem.goal, problem.scored, outputs, problem.seed))
+    return corrected_estimate(problem.goal, problem.scored, outputs, problem.seed)
 
 
 def _with_scores(study: Study, trials: list[Trial]) -> Iterator[Trial]:
@@ -51,12 +52,13 @@ def _with_scores(study: Study, trials: list[Trial]) -> Iterator[Trial]:
     return (trial for trial in ranked if has_scores(study.folder, trial.number))
 
 
-def nested_estimate(study: Study) -> dict[str, Any] | None:
-    results = [folder.result() or {} for folder in study.folder.with_outer()[:-1]]
-    if not results:
+def nested_estimate(study: Study) -> dict[str, Spread] | None:
+    tests = [folder.finished_result()["holdout"] or {} for folder in study.folder.with_outer()[:-1]]
+    if not tests:
         return None
-    metrics = {}
-    for name in results[0]["holdout"]:
-        values = [result["holdout"][name]["value"] for result in results]
-        metrics[name] = {"mean": np.mean(values), "std": np.std(values, ddof=1), "folds": values}
+    metrics: dict[str, Spread] = {}
+    for name in tests[0]:
+        values = [test[name]["value"] for test in tests]
+        mean, std = float(np.mean(values)), float(np.std(values, ddof=1))
+        metrics[name] = {"mean": mean, "std": std, "folds": values}
     return metrics

@@ -35,7 +35,7 @@ def feature_table(folder: Any, *, show_progress: bool, **settings: Any) -> pd.Da
 
 
 def fetch_weights(names: Sequence[str], out: Path) -> dict[str, str]:
-    names = names or load_space("images").images.parameters["backbone"].choices
+    names = names or load_space("images").features["image"].parameters["backbone"].choices
     files = {}
     for backbone in [find_backbone(name) for name in names]:
         out.mkdir(parents=True, exist_ok=True)

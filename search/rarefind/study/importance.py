@@ -1,5 +1,7 @@
 """Which columns the delivered model leans on, by shuffling each in turn."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from rarefind.arrays import Array
@@ -7,8 +9,9 @@ from rarefind.data.checks import single_column_skill
 from rarefind.decision.ensemble import TiltedLoss
 from rarefind.decision.truth import Truth
 from rarefind.evaluation.workspace import Problem
+from rarefind.features.fitted import Encoder, Inputs
 from rarefind.features.screening import chances_of_noise
-from rarefind.model.members import ImageFeatures, Member, fold_probabilities, rows_of
+from rarefind.model.members import Member, fold_probabilities
 
 _ROWS_PREDICTED = 8000
 _MOST_COLUMNS = 40
@@ -16,25 +19,35 @@ _MOST_CELLS = 4_000_000
 
 
 def column_importance(
-    problem: Problem, members: list[Member], features: ImageFeatures
+    problem: Problem, members: list[Member], encoders: Sequence[Encoder], inputs: Inputs
 ) -> dict[str, float]:
-    """The rise in log loss on one fold's validation rows. The holdout is not touched."""
+    """The rise in log loss on one fold's validation rows. The holdout is not touched.
+
+    `inputs` has all rows of the table. A column is shuffled with the blocks that come from it.
+    """
     table, rng, fold = problem.table, np.random.default_rng(problem.seed), len(problem.splits) - 1
-    rows, columns = problem.splits.validation(fold), np.arange(len(table.columns))
+    columns = np.arange(len(table.columns))
     if len(columns) > _MOST_COLUMNS:
         columns = _likeliest(problem)[:_MOST_COLUMNS]
-    names = [*(table.columns[c].name for c in columns), *filter(None, [table.image_column])]
+    places = {table.columns[column].name: column for column in columns}
+    origins = [(name, blocks) for e in encoders for name, blocks in e.origins().items()]
+    names = list(dict.fromkeys([*places, *(name for name, _ in origins)]))
     most = min(_ROWS_PREDICTED, _MOST_CELLS // (len(table.columns) + 1)) // (len(names) + 1)
-    rows, weights = _even_sample(rows, table.labels, most, rng)
-    copies = np.repeat(table.values[rows][None], len(names) + 1, axis=0)
-    for copy, column in zip(copies, columns, strict=False):
-        copy[:, column] = table.values[rng.choice(problem.splits.scored, len(rows)), column]
-    pictured = np.tile(rows, (len(copies), 1))
-    if features:
-        pictured[-2] = rng.choice(problem.splits.scored, len(rows))
-    predicted = fold_probabilities(
-        members, np.vstack([*copies]), rows_of(features, pictured.ravel()), fold
-    )
+    rows, weights = _even_sample(problem.splits.validation(fold), table.labels, most, rng)
+
+    # A copy of the rows for each name, and a last one that is left as it is.
+    copies = np.tile(rows, (len(names) + 1, 1))
+    values = table.values[copies]
+    block_rows = {block: copies.copy() for block in inputs.blocks}
+    for copy, name in enumerate(names):
+        donors = rng.choice(problem.splits.scored, len(rows))
+        if name in places:
+            values[copy, :, places[name]] = table.values[donors, places[name]]
+        for block in (block for origin, blocks in origins if origin == name for block in blocks):
+            block_rows[block][copy] = donors
+    blocks = {name: inputs.blocks[name][taken.ravel()] for name, taken in block_rows.items()}
+    predicted = fold_probabilities(members, Inputs(np.vstack([*values]), blocks), fold)
+
     loss = TiltedLoss(Truth(table.labels[rows], weights), len(table.classes))
     *shuffled, intact = (loss(loss.terms(part)) for part in np.split(predicted, len(copies)))
     rises = {name: value - intact for name, value in zip(names, shuffled, strict=True)}

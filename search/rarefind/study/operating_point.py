@@ -14,19 +14,17 @@ from rarefind.decision.measures import Measures
 from rarefind.decision.rule import CutRule, rule_to_json
 from rarefind.decision.totals import total
 from rarefind.decision.tuning import cross_fitted, tune
-from rarefind.features.images.backbones import Backbone
+from rarefind.features.fitted import Encoder
 from rarefind.model.members import Member
 from rarefind.model.model import Model
+from rarefind.record.documents import Judgement
 from rarefind.record.study import Study
-from rarefind.record.trial import title_of
-
-_IMAGE_PACKAGES = ["pillow", "safetensors", "timm", "torch", "torchvision"]
 
 
 @dataclass(frozen=True)
 class Conclusion:
     model: Model
-    result: dict[str, Any]
+    result: Judgement
     holdout: pd.DataFrame
 
 
@@ -34,7 +32,7 @@ def conclude(
     study: Study,
     point: GoalSettings,
     members: list[Member],
-    backbones: list[Backbone],
+    encoders: list[Encoder],
     out_of_fold: Array,
     on_holdout: Array,
 ) -> Conclusion:
@@ -58,14 +56,13 @@ def conclude(
         rule,
         table.inputs,
         study.cost_column(point) if needs_amounts else None,
-        table.image_column,
-        backbones,
+        encoders,
         table.target_position,
     )
-    result = {
+    result: Judgement = {
         "model": {
             "members": [
-                {"trial": m.trial, "weight": m.weight, "title": title_of(m.params)} for m in members
+                {"trial": m.trial, "weight": m.weight, "title": m.config.title} for m in members
             ],
             "metric": goal.metric,
             "cv": float(crossed.value(goal.metric)),
@@ -79,8 +76,8 @@ def conclude(
             "inputs": model.input_names,
             "outputs": model.output_names,
             "classes": model.classes,
-            "image_column": model.image_column,
-            "requirements": _IMAGE_PACKAGES if backbones else [],
+            "requirements": [name for encoder in encoders for name in encoder.requirements()],
+            "image_column": table.image_column,
         },
         "holdout": overall if judged is tested else None,
         "classes": dict(zip(map(str, table.classes), classes, strict=True)),

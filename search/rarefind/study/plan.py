@@ -21,8 +21,7 @@ from rarefind.data.splits import Splits, Splitter
 from rarefind.data.table import Table, build_table
 from rarefind.decision.goal import Goal
 from rarefind.decision.goal_settings import build_goal
-from rarefind.errors import InputError
-from rarefind.features.images.search_space import weight_digests, with_images
+from rarefind.features.catalog import SOURCES
 from rarefind.methods.toolkit import Toolkit
 from rarefind.record.folder import StudyFolder
 from rarefind.study.space_check import check_space
@@ -115,19 +114,12 @@ def plan_study(data: Any, y: Any, given: dict[str, Any], *, roots: Sequence[Path
         settings = settings.model_copy(update={"costs": read_costs(settings.costs, settings)})
     space, import_roots = checked_space(settings.space, [*own_roots, *roots])
     table, notes = read_table(data, y, test, settings)
-    backbones = {}
-    if table.image_column:
-        if settings.space == "default":
-            settings, space = settings.model_copy(update={"space": "images"}), load_space("images")
-        space = with_images(space, settings.backbone)
-        backbones = weight_digests(space, settings.weights)
-    elif settings.backbone or settings.space == "images":
-        raise InputError(
-            "The data has no images for a backbone to read. Give a folder with a folder for each "
-            "class, or name a column of paths with --image-column."
-        )
-    else:
-        space = replace(space, images=Component({}))
+    if table.image_column and settings.space == "default":
+        settings, space = settings.model_copy(update={"space": "images"}), load_space("images")
+    space = _with_features_for(space, table, settings)
+    backbones: dict[str, str] = {}
+    for name, searched in space.features.items():
+        backbones |= SOURCES[name].weight_digests(searched, settings.weights)
     goal = build_goal(settings, settings.positive, table)
     splitter = Splitter(table, settings, settings.seed)
     splits = splitter.main()
@@ -148,6 +140,15 @@ def plan_study(data: Any, y: Any, given: dict[str, Any], *, roots: Sequence[Path
         import_roots=import_roots,
         backbones=backbones,
     )
+
+
+def _with_features_for(space: Space, table: Table, settings: Settings) -> Space:
+    features = {}
+    for name, source in SOURCES.items():
+        given = space.features.get(name, Component({}))
+        if searched := source.searched(given, table, settings, is_grid=space.grid):
+            features[name] = searched
+    return replace(space, features=features)
 
 
 def read_table(data: Any, y: Any, test: Any, settings: Settings) -> tuple[Table, list[str]]:

@@ -1,58 +1,62 @@
 """Make again what a crash lost of finished trials: their fold models, or a file of scores."""
 
-import math
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from functools import partial
 
 from rarefind.errors import SearchError
-from rarefind.evaluation.fold import FoldTask
-from rarefind.evaluation.scoring import ScoreTask
-from rarefind.evaluation.training_rows import SharedTask, shared_key
-from rarefind.execution.executor import Executor
+from rarefind.execution.scheduler import Scheduler
+from rarefind.execution.trial_run import SharedStages, TrialRun
+from rarefind.features.feature_set import FeatureSet
 from rarefind.model.members import FoldModel
 from rarefind.record.array_files import has_scores, save_scores
 from rarefind.record.study import Study
-from rarefind.record.trial import Trial
-from rarefind.study.image_supply import ImageSupply
+from rarefind.record.trial import State, Trial
+from rarefind.tasks import Capacity, Order, TimeLimit
+
+_MOST_RUNS = 3  # A trial runs again if a node leaves with its fold models.
 
 
-def refit(
-    study: Study, trials: Sequence[Trial], executor: Executor, supply: ImageSupply | None
-) -> dict[int, list[FoldModel]]:
-    folds = len(study.splits)
-    features = {t.number: supply.shared(t.params, executor) if supply else None for t in trials}
-    stages = [
-        SharedTask(t.number, t.params, features[t.number])
-        for t in trials
-        if shared_key(study.problem, t.params)
-    ]
-    learned = {t.proposal: v for t, (v, _) in zip(stages, _run(stages, executor), strict=True)}
-    tasks = [
-        FoldTask(t.number, fold, t.params, features[t.number], part)
-        for t in trials
-        for fold, part in enumerate(learned.get(t.number, [None] * folds))
-    ]
-    done = _run(tasks, executor)
-    own = {t.number: done[at * folds : (at + 1) * folds] for at, t in enumerate(trials)}
-    for number in (number for number in own if not has_scores(study.folder, number)):
-        ((scores, _),) = _run([ScoreTask(number, [r.scores for r, _ in own[number]])], executor)
-        save_scores(study.folder, number, scores.probabilities, scores.decisions)
-    return {number: [model for _, model in results] for number, results in own.items()}
+class Refit:
+    prefers_gpu = False
 
+    def __init__(self, study: Study, features: FeatureSet, scheduler: Scheduler) -> None:
+        self._study, self._features, self._scheduler = study, features, scheduler
+        self._stages = SharedStages()
+        self._runs: list[TrialRun] = []
+        self._models: dict[int, list[FoldModel]] = {}
 
-def _run(tasks: Sequence[Any], executor: Executor) -> list[tuple[Any, Any]]:
-    """Each task's result and by-product."""
-    waiting, retries = list(tasks), len(tasks) + 1
-    done: dict[int, tuple[Any, Any]] = {}
-    while len(done) < len(tasks):
-        while waiting and executor.has_room():
-            executor.submit(waiting.pop(), seconds=math.inf)
-        for outcome in executor.collect(timeout=1):
-            task, attempt = outcome.task, outcome.attempt
-            if fetched := not attempt.error and executor.fetch([outcome.handle]):
-                done[id(task)] = attempt.value, fetched[0]
-            elif (outcome.mishap or not attempt.error) and (retries := retries - 1) > 0:
-                waiting.append(task)
-            else:
-                raise SearchError(f"Refitting trial {task.proposal} failed: {attempt.error}")
-    return [done[id(task)] for task in tasks]
+    def models_of(self, trials: Sequence[Trial]) -> dict[int, list[FoldModel]]:
+        for trial in trials:
+            self._start(trial, _MOST_RUNS)
+        self._scheduler.run(lambda: [self], until=lambda: len(self._models) == len(trials))
+        return self._models
+
+    def offers(self, capacity: Capacity) -> Iterator[Order]:
+        for run in self._runs:
+            yield from run.unsent().values()
+
+    def _start(self, trial: Trial, runs_left: int) -> None:
+        blocks = self._features.shared(trial.config, self._scheduler.executor)
+        run = TrialRun(
+            f"refit {trial.number}",
+            trial.config,
+            self._study.problem,
+            blocks,
+            self._stages,
+            limit=TimeLimit(),
+            on_end=partial(self._keep, trial, runs_left - 1),
+        )
+        self._runs.append(run)
+
+    def _keep(self, trial: Trial, runs_left: int, run: TrialRun, state: State) -> None:
+        folder, scores = self._study.folder, run.scores
+        if scores and not has_scores(folder, trial.number):
+            save_scores(folder, trial.number, scores.probabilities, scores.decisions)
+        handles = [run.handles[fold] for fold in sorted(run.handles)]
+        if scores and (models := self._scheduler.executor.fetch(handles)):
+            self._models[trial.number] = models
+        elif scores and runs_left:
+            self._start(trial, runs_left)
+        else:
+            why = run.failure.error if run.failure else "Its models were lost with their node."
+            raise SearchError(f"Refitting trial {trial.number} failed: {why}")

@@ -1,222 +1,219 @@
-"""The driver's loop: propose trials, keep the workers busy, and record what finishes."""
+"""A study's search: start the trials that the strategy proposes, and record those that end."""
 
 import math
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from typing import Any
+from dataclasses import dataclass
+from functools import partial
 
+import numpy as np
+
+from rarefind.config.configuration import Config
 from rarefind.config.settings import DEFAULT_TRIALS, CallSettings
 from rarefind.errors import SearchError
-from rarefind.evaluation.extract_task import ExtractTask
-from rarefind.evaluation.fold import FoldTask
-from rarefind.evaluation.scoring import ScoreTask
-from rarefind.evaluation.training_rows import SharedTask, shared_key
-from rarefind.execution.executor import Executor, Outcome
+from rarefind.execution.scheduler import Scheduler
+from rarefind.execution.trial_run import SharedStages, TrialRun
+from rarefind.features.feature_set import FeatureSet
 from rarefind.files import read_json, write_json
 from rarefind.methods.toolkit import is_resampled
 from rarefind.record.array_files import save_scores
 from rarefind.record.journal import Journal
 from rarefind.record.study import Study
 from rarefind.record.trial import State, Trial
-from rarefind.strategy import configurations
-from rarefind.strategy.contenders import Contenders
-from rarefind.strategy.proposer import Proposal, Proposer
-from rarefind.strategy.pruning import Pruner
-from rarefind.study.affinity import Affinity
-from rarefind.study.image_supply import ImageSupply
-from rarefind.study.running_trial import RunningTrial
-from rarefind.study.shared_stages import SharedStages
+from rarefind.strategy.adaptive import AdaptiveSearch
+from rarefind.strategy.configurations import distributions
+from rarefind.strategy.strategy import GridSearch, Proposal, Strategy
+from rarefind.tasks import Capacity, Job, Order, TimeLimit
 
 _FAILURES_BEFORE_GIVING_UP = 25
 _OPEN_TRIALS_PER_WORKER = 8
-_GRID_LOOKAHEAD = 24  # Trials. Far enough to reach folds that no other worker has begun.
-_WORKERS_A_TASK_MAY_LOSE = 1  # The first may have died through no fault of the task.
+
+
+@dataclass(frozen=True)
+class _Trials:
+    """The search as a job for the scheduler."""
+
+    offers: Callable[[Capacity], Iterator[Order]]
+    prefers_gpu: bool = False
 
 
 class Search:
-    def __init__(self, study: Study, call: CallSettings, supply: ImageSupply | None) -> None:
-        folder, problem = study.folder, study.problem
-        self._folder, self._problem, self._call = folder, problem, call
-        self._prune, self._supply = study.settings.pruning, supply
-        self._journal = Journal.for_writing(folder.journal_file)
-        self._proposer = Proposer(problem, study.manifest.get("starts", []), supply)
-        self._pruner = Pruner(len(problem.splits), problem.goal.sign)
-        self._running: dict[int, RunningTrial] = {}
-        self._shared, self._affinity = SharedStages(), Affinity()
-        self.contenders = Contenders(problem.goal.sign, len(self._proposer.space.learners))
-        self.trials: list[Trial] = []
-        self.states: Counter[str] = Counter()
+    def __init__(self, study: Study, call: CallSettings, features: FeatureSet) -> None:
+        problem, is_grid = study.problem, study.problem.toolkit.space.grid
+        self._study, self._call, self._features = study, call, features
+        self._journal = Journal.for_writing(study.folder.journal_file)
+        self._strategy: Strategy = (
+            GridSearch(problem, features)
+            if is_grid
+            else AdaptiveSearch(problem, features, study.manifest.get("starts", []))
+        )
+        self._running: dict[Proposal, TrialRun] = {}
+        self._stages = SharedStages()
+        self.leaderboard = self._strategy.leaderboard
+        self.handles: dict[int, list[object]] = {}  # Of the ensemble candidates' fold models.
+        self.target = call.trials or (math.inf if call.time or is_grid else DEFAULT_TRIALS)
         self.is_exhausted = False
-        open_ended = call.time or problem.toolkit.space.grid
-        self.target = call.trials or (math.inf if open_ended else DEFAULT_TRIALS)
         for trial in self._journal.trials():
-            self._proposer.note(trial.proposal, trial.params)
-            self._learn(trial, configurations.distributions(self._proposer.space, trial.params))
-        finished = {trial.proposal for trial in self.trials}
-        pending = [Proposal(**entry) for entry in read_json(folder.pending_file, [])]
-        self._interrupted = [plan for plan in pending if plan.proposal not in finished]
-        for plan in self._interrupted:
-            self._proposer.note(plan.proposal, plan.params)
+            self._strategy.note_start(trial.proposal, trial.config)
+            self._strategy.tell(trial)
+        self._interrupted = self._read_pending()
+        for proposal in self._interrupted:
+            self._strategy.note_start(proposal.number, proposal.config)
 
     @property
     def is_done(self) -> bool:
-        return not self._running and (len(self.trials) >= self.target or self.is_exhausted)
-
-    @property
-    def _is_extracting(self) -> bool:
-        return self._supply is not None and self._supply.is_busy
+        is_over = len(self.leaderboard.trials) >= self.target or self.is_exhausted
+        return is_over and not self._running
 
     def run(
-        self, executor: Executor, deadline: Callable[[], float], tick: Callable[[], None]
+        self, scheduler: Scheduler, deadline: Callable[[], float], tick: Callable[[], None]
     ) -> None:
         """Search until done or until the deadline, but never stop without one complete trial."""
-        failed_before = self.states["failed"]
-        while not self.is_done:
-            left = deadline() - time.monotonic() if self.states["complete"] else math.inf
-            if left <= 0:
-                break
-            if self._supply and self._supply.is_busy:
-                self._supply.plan_for(executor)
-                # On CPUs that they must share, the few starting trials go before more features.
-                if not executor.gpu_workers:
-                    self._dispatch(executor, left, only_planned=True)
-                while self._supply.submit_one(executor):
-                    pass
-            self._dispatch(executor, left)
-            for outcome in executor.collect(timeout=min(left, 0.2)):
-                if self._supply and isinstance(outcome.task, ExtractTask):
-                    self._supply.receive(outcome)
-                else:
-                    self._receive(outcome)
-            tick()
-            if (
-                not self.states["complete"]
-                and self.states["failed"] - failed_before >= _FAILURES_BEFORE_GIVING_UP
-            ):
-                break
-        executor.abandon()
-        if self._supply:
-            self._supply.forget_shards()
+        states = self.leaderboard.states
+        most_failures = states["failed"] + _FAILURES_BEFORE_GIVING_UP
+
+        def is_hopeless() -> bool:
+            return not states["complete"] and states["failed"] >= most_failures
+
+        scheduler.run(
+            self._jobs,
+            until=lambda: self.is_done or is_hopeless(),
+            deadline=lambda: deadline() if states["complete"] else math.inf,
+            tick=tick,
+        )
+        for extraction in self._features.extractions.values():
+            extraction.forget_sent()
         self._running.clear()
 
     def require_a_complete_trial(self) -> None:
-        if not self.states["complete"]:
-            error, times = Counter(trial.error for trial in self.trials).most_common(1)[0]
+        if not self.leaderboard.best:
+            trials = self.leaderboard.trials
+            error, times = Counter(trial.error for trial in trials).most_common(1)[0]
             raise SearchError(
-                f"All {len(self.trials)} trials failed, {times} of them with: {error} "
-                f"(Failed trials are not run again. After a fix, remove {self._folder.path} "
+                f"All {len(trials)} trials failed, {times} of them with: {error} "
+                f"(Failed trials are not run again. After a fix, remove {self._study.folder.path} "
                 "or give --study a new folder.)"
             )
 
-    def _dispatch(self, executor: Executor, left: float, *, only_planned: bool = False) -> None:
-        while executor.has_room() and (trial := self._next_to_work_on(executor, only_planned)):
-            offered = self._offered(trial, executor, only_planned)
-            trial, task = self._affinity.take(executor.next_worker(), offered)
-            executor.submit(task, seconds=min(self._call.trial_time - trial.spent, left))
+    def _jobs(self) -> list[Job]:
+        """On cores that they must share, the few starting trials go before more extraction."""
+        planned, any_trial = (_Trials(partial(self._offers, only)) for only in (True, False))
+        busy = self._features.busy
+        return [planned, *busy, any_trial] if busy else [any_trial]
 
-    def _offered(
-        self, due: RunningTrial, executor: Executor, only_planned: bool
-    ) -> Iterator[tuple[RunningTrial, Any]]:
-        """The tasks that may go next. A grid loses nothing by running ahead, and TPE would."""
-        yield due, due.ready[0]
-        yield from ((due, task) for task in due.ready[1:] if not self._awaits_pruning(due, task))
-        if self._proposer.space.grid:
-            while len(self._running) < _GRID_LOOKAHEAD and self._open(executor, only_planned):
-                pass
-            for trial in [*self._running.values()][:_GRID_LOOKAHEAD]:
-                yield from ((trial, task) for task in trial.ready)
-
-    def _next_to_work_on(self, executor: Executor, only_planned: bool) -> RunningTrial | None:
+    def _offers(self, only_planned: bool, capacity: Capacity) -> Iterator[Order]:
         """The oldest trial goes first, but folds that pruning may save wait for other work."""
-        while True:
-            self._shared.release(self._running.values())
-            waiting = [trial for trial in self._running.values() if trial.ready]
-            if due := next((t for t in waiting if not self._awaits_pruning(t, t.ready[0])), None):
-                return due
-            is_full = len(self._running) >= _OPEN_TRIALS_PER_WORKER * executor.workers
-            if is_full or not self._open(executor, only_planned):
-                return next(iter(waiting), None)
+        most_open = _OPEN_TRIALS_PER_WORKER * capacity.workers
+        while not (due := next(filter(None, map(self._due, self._running)), None)):
+            if len(self._running) >= most_open or not self._start_one(capacity, only_planned):
+                held_back = (order for run in self._running.values() for order in _unsent(run))
+                if first := next(held_back, None):
+                    yield first
+                return
+        yield from due
+        lookahead = self._strategy.lookahead
+        while len(self._running) < lookahead and self._start_one(capacity, only_planned):
+            pass
+        for run in list(self._running.values())[:lookahead]:
+            yield from _unsent(run)
 
-    def _awaits_pruning(self, trial: RunningTrial, task: Any) -> bool:
-        gate = self._pruner.first_check
-        held = self._prune and trial.plan.prunable and self._pruner.is_ready
-        return held and isinstance(task, FoldTask) and task.fold >= gate > len(trial.glances)
+    def _due(self, proposal: Proposal) -> list[Order]:
+        run, checks = self._running[proposal], self._strategy.pruner.checks
+        if not (self._may_prune(proposal) and checks and len(run.fold_values) < checks[0]):
+            return _unsent(run)
+        return [order for fold, order in run.unsent().items() if (fold or 0) < checks[0]]
 
-    def _open(self, executor: Executor, only_planned: bool) -> RunningTrial | None:
+    def _may_prune(self, proposal: Proposal) -> bool:
+        return self._study.settings.pruning and proposal.prunable
+
+    def _start_one(self, capacity: Capacity, only_planned: bool) -> bool:
+        if not (proposal := self._next_proposal(only_planned)):
+            return False
+        self._running[proposal] = TrialRun(
+            f"trial {proposal.number}",
+            proposal.config,
+            self._study.problem,
+            self._features.shared(proposal.config, capacity),
+            self._stages,
+            limit=TimeLimit(self._call.trial_time),
+            on_end=partial(self._record, proposal),
+            should_prune=self._strategy.should_prune if self._may_prune(proposal) else None,
+        )
+        pending = [
+            {"proposal": each.number, "params": each.config.params, "prunable": each.prunable}
+            for each in (*self._running, *self._interrupted)
+        ]
+        write_json(self._study.folder.pending_file, pending)
+        return True
+
+    def _next_proposal(self, only_planned: bool) -> Proposal | None:
+        is_extracting = bool(self._features.busy)
         # Half of the trials are kept for the features that are still to come.
-        most = self.target / 2 - 0.5 if self._is_extracting else self.target
-        if self.is_exhausted or len(self.trials) + len(self._running) >= most:
+        most = (self.target - 1) / 2 if is_extracting else self.target
+        if self.is_exhausted or len(self.leaderboard.trials) + len(self._running) >= most:
             return None
-        resumable = (plan for plan in self._interrupted if self._proposer.can_run(plan.params))
-        if plan := next(resumable, None):
-            self._interrupted.remove(plan)
-        elif not (plan := self._proposer.propose(only_planned=only_planned)):
-            # A trial that is still running may yet earn a larger sample.
-            self.is_exhausted = not (only_planned or self._is_extracting or self._running)
-            return None
-        trial = RunningTrial(
-            plan,
-            len(self._problem.splits),
-            needs=shared_key(self._problem, plan.params),
-            features=self._supply.shared(plan.params, executor) if self._supply else None,
-        )
-        self._running[plan.proposal] = trial
-        if not trial.needs:
-            trial.start_folds()
-        plans = [*(each.plan for each in self._running.values()), *self._interrupted]
-        write_json(self._folder.pending_file, [vars(plan) for plan in plans])
-        return trial
+        for proposal in self._interrupted:
+            if self._features.can_run(proposal.config):
+                self._interrupted.remove(proposal)
+                return proposal
+        if fresh := self._strategy.ask(only_planned=only_planned):
+            return fresh
+        # A trial that is still running may yet earn a larger sample.
+        self.is_exhausted = not (only_planned or is_extracting or self._running)
+        return None
 
-    def _receive(self, outcome: Outcome) -> None:
-        task, attempt = outcome.task, outcome.attempt
-        if not (trial := self._running.get(task.proposal)):
-            return  # A straggler from a trial that was pruned or has failed.
-        trial.spent += 0 if outcome.mishap == "evicted" else attempt.seconds
-        trial.seconds.update(attempt.stages or {})
-        trial.losses[which := getattr(task, "fold", -1)] += outcome.mishap == "lost"
-        if trial.spent >= self._call.trial_time:
-            limit = f"The trial ran past its time limit of {self._call.trial_time:g} s."
-            self._finish(trial, "failed", error=limit)
-        elif outcome.mishap and trial.losses[which] <= _WORKERS_A_TASK_MAY_LOSE:
-            trial.ready.insert(0, task)
-        elif attempt.error:
-            self._finish(trial, "failed", error=attempt.error, traceback=attempt.traceback)
-        elif isinstance(task, SharedTask):
-            self._shared.keep(trial.needs, attempt.value)
-        elif isinstance(task, ScoreTask):
-            scores = attempt.value
-            save_scores(self._folder, len(self.trials), scores.probabilities, scores.decisions)
-            self._finish(trial, "complete", **scores.findings)
-        else:
-            before = len(trial.glances)
-            trial.add(task.fold, attempt.value, outcome.handle)
-            may_stop = self._prune and trial.plan.prunable and len(trial.results) < trial.folds
-            if may_stop and self._pruner.should_stop(before, trial.glances):
-                self._finish(trial, "pruned")
+    def _read_pending(self) -> list[Proposal]:
+        finished = {trial.proposal for trial in self.leaderboard.trials}
+        return [
+            Proposal(entry["proposal"], Config.of(entry["params"]), entry["prunable"])
+            for entry in read_json(self._study.folder.pending_file, [])
+            if entry["proposal"] not in finished
+        ]
 
-    def _finish(self, running: RunningTrial, state: State, **findings: Any) -> None:
-        space, params = self._proposer.space, running.plan.params
+    def _record(self, proposal: Proposal, run: TrialRun, state: State) -> None:
+        number, space = len(self.leaderboard.trials), self._strategy.space
+        if scores := run.scores:
+            save_scores(self._study.folder, number, scores.probabilities, scores.decisions)
+        folds = [run.folds[fold] for fold in sorted(run.folds)]
         trial = Trial(
-            number=len(self.trials),
+            number=number,
+            proposal=proposal.number,
             state=state,
-            resampled=is_resampled(space, params),
-            **running.facts(),
-            **findings,
+            params=run.config.params,
+            resampled=is_resampled(space, run.config.params),
+            started=run.started,
+            ended=time.time(),
+            seconds={stage: round(seconds, 5) for stage, seconds in run.seconds.items()},
+            glances=run.fold_values,
+            rows_before=_mean([fold.rows_before for fold in folds]),
+            rows_after=_mean([fold.rows_after for fold in folds]),
+            diagnostics=_mean_diagnostics([fold.diagnostics for fold in folds]),
+            error=run.failure.error if run.failure else None,
+            traceback=run.failure.traceback if run.failure else None,
+            **(scores.findings if scores else {}),
         )
-        distributions = configurations.distributions(space, params)
-        self._journal.append(trial, distributions)
-        del self._running[trial.proposal]
-        self._learn(
-            trial, distributions, [running.handles[fold] for fold in sorted(running.handles)]
-        )
+        self._journal.append(trial, distributions(space, run.config))
+        del self._running[proposal]
+        self._strategy.tell(trial)
+        self.handles[number] = [run.handles[fold] for fold in sorted(run.handles)]
+        candidates = {each.number for each in self.leaderboard.ensemble_candidates()}
+        self.handles = {key: held for key, held in self.handles.items() if key in candidates}
 
-    def _learn(
-        self, trial: Trial, distributions: dict[str, Any], handles: list[Any] | None = None
-    ) -> None:
-        self.trials.append(trial)
-        self.states[trial.state] += 1
-        self._proposer.learn(trial, distributions)
-        self._pruner.learn(trial.glances)
-        if trial.state == "complete":
-            self.contenders.offer(trial, handles)
+
+def _unsent(run: TrialRun) -> list[Order]:
+    return list(run.unsent().values())
+
+
+def _mean(rows: list[np.ndarray]) -> list[float]:
+    return np.mean(rows, axis=0).tolist() if rows else []
+
+
+def _mean_diagnostics(folds: list[dict[str, list[float]]]) -> dict[str, list[float]]:
+    """Each over the folds that have a finite value for it."""
+    known: dict[str, list[list[float]]] = {}
+    for fold in folds:
+        for name, values in fold.items():
+            if np.isfinite(values).all():
+                known.setdefault(name, []).append(values)
+    return {name: np.mean(values, axis=0).round(5).tolist() for name, values in known.items()}

@@ -3,11 +3,11 @@
 import hashlib
 import json
 import time
-from typing import Any
 
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunTag
 
 from rarefind.files import write_json
+from rarefind.record.documents import StudyResult
 from rarefind.record.folder import StudyFolder
 from rarefind.record.journal import Journal
 from rarefind.record.summary import is_finished
@@ -81,7 +81,7 @@ class Projection:
             self._parent, [DatasetInput(dataset, [InputTag("mlflow.data.context", "training")])]
         )
 
-    def _describe_result(self, result: dict[str, Any]) -> None:
+    def _describe_result(self, result: StudyResult) -> None:
         logged = self._client.get_run(self._parent).data.tags.get(_RESULT_TAG, "0:")
         step, _, version = logged.partition(":")
         model = log_model(self._store, self._experiment, self._parent, self._folder, result)

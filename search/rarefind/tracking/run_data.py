@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from rarefind.record.documents import Manifest, StudyResult
 from rarefind.record.trial import Trial
 
 STUDY_TAG, TRIAL_TAG, ROLE_TAG = "rarefind.study", "rarefind.trial", "rarefind.role"
@@ -38,7 +39,7 @@ def unique_names(labels: Iterable[str]) -> list[str]:
     return [name if names.count(name) == 1 else f"{name}_{i}" for i, name in enumerate(names)]
 
 
-def class_keys(manifest: dict[str, Any]) -> list[str]:
+def class_keys(manifest: Manifest) -> list[str]:
     classes = manifest["data"]["classes"]
     return unique_names(classes) if len(classes) <= _MOST_CLASSES else []
 
@@ -61,7 +62,7 @@ def started(trial: Trial) -> int:
     return int(trial.started * 1000)
 
 
-def trial_run(trial: Trial, manifest: dict[str, Any], parent: str) -> TrialRun:
+def trial_run(trial: Trial, manifest: Manifest, parent: str) -> TrialRun:
     classes = class_keys(manifest)
     metrics = {f"cv_{safe_name(name)}": value for name, value in trial.metrics.items()}
     metrics |= {f"seconds.{stage}": value for stage, value in trial.seconds.items()}
@@ -102,7 +103,7 @@ def trial_run(trial: Trial, manifest: dict[str, Any], parent: str) -> TrialRun:
     )
 
 
-def study_params(manifest: dict[str, Any]) -> dict[str, str]:
+def study_params(manifest: Manifest) -> dict[str, str]:
     """Only what never changes, since MLflow cannot overwrite a parameter."""
     settings = manifest["identity"] | {
         "target": manifest["table"]["target"],
@@ -121,7 +122,7 @@ def study_params(manifest: dict[str, Any]) -> dict[str, str]:
     }
 
 
-def result_metrics(result: dict[str, Any], manifest: dict[str, Any]) -> dict[str, float]:
+def result_metrics(result: StudyResult, manifest: Manifest) -> dict[str, float]:
     metric, prefix = safe_name(manifest["metric"]), result["model"]["judged_on"]
     intervals = {
         f"holdout_{safe_name(name)}": ends for name, ends in (result["holdout"] or {}).items()

@@ -49,12 +49,6 @@ class Extractor:
     pooling: str = "head"
     flip: bool = False
 
-    @classmethod
-    def of(cls, params: Mapping[str, Any]) -> "Extractor | None":
-        """That of a trial, if it has images."""
-        own = {k.removeprefix("image."): v for k, v in params.items() if k.startswith("image.")}
-        return cls(**own) if own else None
-
     def __str__(self) -> str:
         flips = ", with flips" if self.flip else ""
         return f"{self.backbone} at {self.size} px, {self.pooling}{flips}"

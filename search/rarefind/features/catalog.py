@@ -1,0 +1,6 @@
+"""The feature sources, in the order of their features. A new one takes an entry here."""
+
+from rarefind.features.images.source import ImageSource
+from rarefind.features.source import FeatureSource
+
+SOURCES: dict[str, type[FeatureSource]] = {source.name: source for source in (ImageSource,)}

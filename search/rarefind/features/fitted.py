@@ -1,0 +1,92 @@
+"""The parts of a feature source that a model stores, and the rows that they work on."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+import pandas as pd
+
+from rarefind.arrays import Array
+from rarefind.config.settings import ReadSettings
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Some rows: the table's columns as numbers, and the sources' blocks by name."""
+
+    values: Array
+    blocks: Mapping[str, Array] = field(default_factory=dict)  # Dense or sparse.
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def take(self, rows: Array | slice) -> "Inputs":
+        return Inputs(self.values[rows], {name: block[rows] for name, block in self.blocks.items()})
+
+
+@dataclass(frozen=True)
+class Feature:
+    name: str  # In the user's terms.
+    columns: tuple[str, ...]  # The raw columns that it comes from.
+    is_category: bool = False  # Then it holds codes, which nothing may interpolate.
+
+
+class Transform(Protocol):
+    """What a source learnt from one fold."""
+
+    def apply(self, inputs: Inputs) -> Array:
+        """Rows by features. NaN is missing."""
+
+    def features(self) -> list[Feature]: ...
+
+
+def widened(inputs: Inputs, transforms: Sequence[Transform]) -> Array:
+    """The table's columns, and then each transform's features."""
+    if not transforms:
+        return inputs.values
+    return np.hstack([inputs.values, *(transform.apply(inputs) for transform in transforms)])
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a model was asked to score."""
+
+    data: object
+    how: ReadSettings
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Some of a request's rows, on their way through the model's encoders."""
+
+    frame: pd.DataFrame
+    inputs: Inputs
+    unusable: Sequence[int] = ()  # The places of rows that can get no prediction.
+    outputs: Mapping[str, Sequence[object]] = field(default_factory=dict)  # Columns to add.
+
+
+class Encoder:
+    """Makes a source's blocks for new rows, once for all members and folds."""
+
+    def encode(self, pieces: Iterator[Piece], request: Request) -> Iterator[Piece]:
+        """The same pieces, with this source's blocks added."""
+        raise NotImplementedError
+
+    def origins(self) -> dict[str, list[str]]:
+        """The names of its blocks, under the raw column that each comes from."""
+        raise NotImplementedError
+
+    def read(self, request: Request, model: object) -> pd.DataFrame | None:
+        """The request's rows, if this source takes more than the table readers do."""
+        return None
+
+    def input_names(self) -> list[str]:
+        return list(self.origins())
+
+    def output_names(self) -> list[str]:
+        return []
+
+    def requirements(self) -> list[str]:
+        """The packages that it needs, beyond those of any model."""
+        return []

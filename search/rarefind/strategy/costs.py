@@ -1,0 +1,41 @@
+"""What a trial will cost, from formulas and never from a clock."""
+
+import numpy as np
+
+from rarefind.config.configuration import Config
+from rarefind.evaluation.column_screening import screenable
+from rarefind.evaluation.workspace import Problem
+from rarefind.features.feature_set import FeatureSet
+from rarefind.methods.method import Work
+from rarefind.methods.one_hot import MOST_LEVELS
+from rarefind.methods.toolkit import describe
+
+_SECONDS_PER_SCORE = 3e-7  # Calibrating and ruling on one row's score for one class.
+
+
+class CostModel:
+    def __init__(self, problem: Problem, features: FeatureSet) -> None:
+        table, splits = problem.table, problem.splits
+        self._space, self._features, self._folds = problem.toolkit.space, features, len(splits)
+        self._counts = splits.training_counts(table).max(axis=0)
+        self._validated = len(splits.scored) * splits.repeats / len(splits)
+        self._width = sum(
+            min(len(c.words), MOST_LEVELS) if c.kind == "category" else 1 for c in table.columns
+        )
+        self._screenable = len(screenable(table))
+
+    def seconds(self, config: Config) -> float:
+        """For all folds, on one core."""
+        resampler = describe(self._space, "resampler", config.resampler.name)
+        learner = describe(self._space, "learner", config.learner.name)
+        before = after = np.minimum(self._counts, config.fidelity.rows or np.inf)
+        if resampler.sizes:
+            after = resampler.sizes(before, config.resampler.options.get("ratio", 1.0))
+        left_out = max(self._screenable - (config.fidelity.columns or self._screenable), 0)
+        width, classes = self._width - left_out + self._features.width(config), len(before)
+        resampling = Work(max(before.sum(), after.sum()), width, classes, config.resampler.options)
+        fitting = Work(after.sum(), width, classes, config.learner.options)
+        scoring = self._validated * (_SECONDS_PER_SCORE * classes + learner.scoring(fitting))
+        seconds = resampler.cost(resampling) + (learner.cost(fitting) + scoring)
+        seconds += self._features.seconds(config, before.sum() + self._validated)
+        return float(seconds * self._folds)
