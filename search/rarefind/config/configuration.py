@@ -13,6 +13,7 @@ Params: TypeAlias = dict[str, Any]
 
 ROLES = ("resampler", "learner")
 ROWS, COLUMNS = "prepare.sample", "prepare.columns"
+USE = "use"  # The parameter of a feature source that a trial can do without.
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,11 @@ class Config:
             params |= {f"{part}.{name}": value for name, value in options.items()}
         fidelity = {ROWS: self.fidelity.rows, COLUMNS: self.fidelity.columns}
         return params | {key: value for key, value in fidelity.items() if value is not None}
+
+    @cached_property
+    def used_features(self) -> dict[str, Options]:
+        """Those of the sources that are not switched off."""
+        return {name: own for name, own in self.features.items() if own.get(USE, True)}
 
     @cached_property
     def key(self) -> str:

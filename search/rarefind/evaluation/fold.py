@@ -93,7 +93,7 @@ class FoldTask:
         return freeze(learner, training.X, y), diagnostics
 
     def _quick_value(self, problem: Problem, scores: Array) -> float:
-        goal = replace(problem.goal, limits=())
+        goal = problem.pruning_goal or replace(problem.goal, limits=())
         truth = truth_of(problem.table).take(problem.splits.validation(self.fold))
         try:
             probabilities = calibration_for(goal, scores, truth).probabilities(scores)

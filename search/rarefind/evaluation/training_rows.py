@@ -136,7 +136,7 @@ def _with_features(
         fitted = SOURCES[name].fit(training, config.features[name])
         return fitted and (*fitted, fitted[0].apply(validation))
 
-    names = [name for name in SOURCES if name in config.features]
+    names = [name for name in SOURCES if name in config.used_features]
     each = (memo(key_of(name, config.features[name]), partial(fit, name)) for name in names)
     found = list(filter(None, each))
     if not found:

@@ -33,6 +33,7 @@ class Problem:
     goal: Goal
     toolkit: Toolkit
     seed: int
+    pruning_goal: Goal | None = None  # Where the goal without its limits would rank nothing.
 
     @cached_property
     def scored(self) -> Truth:

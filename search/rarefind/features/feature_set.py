@@ -43,10 +43,11 @@ class FeatureSet:
         return config
 
     def width(self, config: Config) -> int:
-        return sum(self.sources[name].width(own) for name, own in config.features.items())
+        return sum(self.sources[name].width(own) for name, own in config.used_features.items())
 
     def seconds(self, config: Config, rows: float) -> float:
-        return sum(self.sources[name].seconds(own, rows) for name, own in config.features.items())
+        used = config.used_features.items()
+        return sum(self.sources[name].seconds(own, rows) for name, own in used)
 
     def shared(self, config: Config, capacity: Capacity) -> SharedBlocks:
         blocks = self._blocks([config])
@@ -80,4 +81,5 @@ class FeatureSet:
 
     def _used(self, configs: Sequence[Config]) -> Iterator[tuple[FeatureSource, list[Options]]]:
         for name, source in self.sources.items():
-            yield source, [config.features[name] for config in configs]
+            if used := [c.features[name] for c in configs if name in c.used_features]:
+                yield source, used

@@ -6,12 +6,13 @@ from training rows is fitted inside each fold and gives a `Transform`.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import ClassVar, Protocol
 
 from rarefind.arrays import Array, Memo
-from rarefind.config.configuration import Options
+from rarefind.config.configuration import USE, Options
+from rarefind.config.parameter import Parameter, parse_parameter
 from rarefind.config.settings import CallSettings, Settings
 from rarefind.config.space import Component
 from rarefind.data.table import Table
@@ -66,6 +67,24 @@ class Extraction(Job, Protocol):
         """The orders that are out will not come back."""
 
 
+def optional(given: Component, usual: Options, *, is_grid: bool) -> Component | None:
+    """The parameters of a source that has a `use`: what the space gives, over `usual`.
+
+    A grid runs exactly what it names, so it has the source only if it names it.
+    """
+    if is_grid and not given.parameters:
+        return None
+    defaults = {name: parse_parameter(name, spec) for name, spec in usual.items()}
+    if is_grid:
+        defaults = {name: Parameter((p.middle(),)) for name, p in defaults.items()}
+        defaults[USE] = Parameter((True,))
+    parameters = defaults | given.parameters
+    if not any((use := parameters.pop(USE)).choices):
+        return None
+    others = {name: replace(p, when={USE: [True]}) for name, p in parameters.items()}
+    return Component({USE: use} | others)
+
+
 class FeatureSource:
     """Class methods run anywhere. An instance lives in the driver, for one call of a study."""
 
@@ -83,7 +102,11 @@ class FeatureSource:
     def searched(
         cls, given: Component, table: Table, settings: Settings, *, is_grid: bool
     ) -> Component | None:
-        """Its parameters for this table, or None if the table has nothing for it."""
+        """Its parameters for this table, or None if the table has nothing for it.
+
+        A search starts with each parameter's `middle()`, and then tries its other choices on the
+        leading trial. A trial whose `use` is false goes without the source.
+        """
         raise NotImplementedError
 
     @classmethod

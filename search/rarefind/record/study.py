@@ -31,7 +31,13 @@ class Study:
     def problem(self) -> Problem:
         goal = build_goal(self.settings, self.settings.positive, self.table)
         toolkit = Toolkit.for_space(load_space(self.manifest["space"]))
-        return Problem(self.table, self.splits, goal, toolkit, self.settings.seed)
+        pruning_goal = None
+        # A fold has too few rows to assure a limit, and without one any trial has a recall of 1.
+        # Older studies keep their fold values comparable.
+        is_one_sided = goal.metric.startswith(("precision", "recall"))
+        if goal.limits and is_one_sided and self.manifest["format"] >= 4:
+            pruning_goal = replace(goal, metric="average_precision", limits=())
+        return Problem(self.table, self.splits, goal, toolkit, self.settings.seed, pruning_goal)
 
     @property
     def is_outer(self) -> bool:

@@ -10,8 +10,10 @@ from rarefind.config.configuration import COLUMNS, ROWS, Config, Params
 from rarefind.evaluation.workspace import Problem
 from rarefind.features.feature_set import FeatureSet
 from rarefind.record.trial import Trial
+from rarefind.strategy import matched_pairs
 from rarefind.strategy.column_fidelity import ColumnLadder
 from rarefind.strategy.costs import CostModel
+from rarefind.strategy.feature_search import FeatureSearch
 from rarefind.strategy.local_search import local_step
 from rarefind.strategy.portfolio import Portfolio
 from rarefind.strategy.strategy import Proposal, Strategy
@@ -22,6 +24,8 @@ _BASELINES = 4  # The first of the portfolio, which even the shortest study must
 _TRIALS_BEFORE_PROMOTING = 12
 _ALWAYS_AFFORDABLE = 3.0  # Estimated seconds for a whole trial.
 _SHARE_OF_SPENT = 0.15
+_OTHER_FEATURES = 0.25  # The chance that a local step changes the features, and nothing else.
+_DEARER_PARTNER = 2.5  # How many times its leader's cost a matched trial may always have.
 
 
 class AdaptiveSearch(Strategy):
@@ -33,13 +37,21 @@ class AdaptiveSearch(Strategy):
         self._seed, self._columns = problem.seed, ColumnLadder(problem)
         self._cost = CostModel(problem, features).seconds
         self._portfolio = Portfolio(self.space, features, self._rows, self._columns, carried)
-        set_here = {ROWS: self._rows.varies, COLUMNS: self._columns.varies}
-        self._tpe = ConditionalTpe(self.space, hidden={key for key in set_here if set_here[key]})
+        self._sources = FeatureSearch(self.space, features)
+        self._pairs = matched_pairs.MatchedPairs(self.space, self._is_new)
+        self._started_on_any_features: set[Config] = set()
+        hidden = {ROWS} if self._rows.varies else set()
+        hidden |= {COLUMNS} if self._columns.varies else set()
+        for name, component in self._sources.components.items():
+            hidden |= {f"{name}.{key}" for key in component.parameters}
+        self._tpe = ConditionalTpe(self.space, hidden)
         costs = sorted(map(self._cost, self._portfolio.own))
         self._allowance = max([_ALWAYS_AFFORDABLE, *costs[:_BASELINES]])
 
     def note_start(self, number: int, config: Config) -> None:
         super().note_start(number, config)
+        self._sources.note_start(config)
+        self._started_on_any_features.add(self._sources.without(config))
         self._allowance += _SHARE_OF_SPENT * self._cost(config)
 
     def tell(self, trial: Trial) -> None:
@@ -48,12 +60,21 @@ class AdaptiveSearch(Strategy):
 
     def _propose(self, only_planned: bool) -> Proposal | None:
         self._portfolio.add_ready_features()
-        config = self._planned()
+        config = self._partner() or self._planned()
         if not config and not only_planned:
             if drawn := self._drawn():
                 return Proposal(self._next_number, drawn, prunable=True)
             config = self._promotion(math.inf)  # Nothing else is left to do.
         return Proposal(self._next_number, config, prunable=False) if config else None
+
+    def _partner(self) -> Config | None:
+        if not matched_pairs.is_turn(self._next_number):
+            return None
+        # With many workers, no trial may have ended yet.
+        leaders = [trial.config for trial in self.leaderboard.leaders] or self._portfolio.own[:1]
+        most = max([self._allowance, *(_DEARER_PARTNER * self._cost(c) for c in leaders[:1])])
+        partners = filter(self._features.can_run, self._pairs.partners(leaders))
+        return next((config for config in partners if self._cost(config) <= most), None)
 
     def _planned(self) -> Config | None:
         """Once there are trials enough to judge by, a promotion goes before a costlier start."""
@@ -65,18 +86,23 @@ class AdaptiveSearch(Strategy):
     def _starts(self) -> Iterator[Config]:
         yield from filter(self._is_new, self._portfolio.carried)
         if len(self._started) >= _BASELINES:
-            yield from self._column_tests()
-        for entry in (*self._portfolio.carried, *self._portfolio.own):
-            yield from filter(self._is_affordable, self._untried_widths(entry))
-        yield from self._column_tests()
+            yield from self._tests_of_the_leader()
+        for entry in self._portfolio.own:
+            widths = self._columns.from_widest(
+                self._sources.like(entry, self._leader), self._leader
+            )
+            yield from filter(self._is_affordable, itertools.takewhile(self._is_untried, widths))
+        yield from self._tests_of_the_leader()
 
-    def _column_tests(self) -> Iterator[Config]:
-        """The leader, with more columns and with fewer."""
-        if leader := self._leader:
-            tests = self._columns.neighbours(self._rows.lowest(leader))
-            if self._columns.start:  # The signal may be spread thinly over all columns.
-                tests += [self._columns.at(config, 0) for config in self._portfolio.entries[:1]]
-            yield from filter(self._is_affordable, filter(self._is_new, tests))
+    def _tests_of_the_leader(self) -> Iterator[Config]:
+        """The leader with other features, with more columns and with fewer."""
+        if not (leader := self._leader):
+            return
+        leader = self._rows.lowest(leader)
+        tests = [*self._sources.untried_changes(leader), *self._columns.neighbours(leader)]
+        if self._columns.start:  # The signal may be spread thinly over all columns.
+            tests += [self._columns.at(config, 0) for config in self._portfolio.entries[:1]]
+        yield from filter(self._is_affordable, filter(self._is_new, tests))
 
     def _promotion(self, allowance: float) -> Config | None:
         for trial in self.leaderboard.promotable():
@@ -103,8 +129,18 @@ class AdaptiveSearch(Strategy):
         seed = int(np.random.SeedSequence(entropy).generate_state(1)[0])
         leaders = [trial.config for trial in self.leaderboard.leaders]
         if self._next_number % 2 and leaders and attempt < _DRAWS // 2:
-            return local_step(self.space, leaders, seed)
-        return self._tpe.draw(seed)
+            return self._local_step(leaders, seed)
+        return self._sources.like(self._tpe.draw(seed), self._leader)
+
+    def _local_step(self, leaders: list[Config], seed: int) -> Config:
+        """Which features help depends on the learner, so each leader goes on trying others."""
+        rng = np.random.default_rng([seed, 1])
+        start = leaders[rng.integers(min(len(leaders), 3))]
+        changes = [self._sources.like(start, leaders[0]), *self._sources.changes(start)]
+        changes = list(filter(self._is_new, changes))
+        if changes and rng.random() < _OTHER_FEATURES:
+            return changes[rng.integers(len(changes))]
+        return local_step(self.space, leaders, seed)
 
     @property
     def _leader(self) -> Config | None:
@@ -114,6 +150,9 @@ class AdaptiveSearch(Strategy):
     def _untried_widths(self, config: Config) -> Iterator[Config]:
         """Widest first, and none below a width at which the trial has run."""
         return itertools.takewhile(self._is_new, self._columns.from_widest(config, self._leader))
+
+    def _is_untried(self, config: Config) -> bool:
+        return self._sources.without(config) not in self._started_on_any_features
 
     def _is_affordable(self, config: Config) -> bool:
         return self._cost(config) <= self._allowance

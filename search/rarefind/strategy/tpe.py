@@ -50,7 +50,7 @@ class ConditionalTpe:
         picked: Params = {}
 
         def choose(key: str, parameter: Parameter) -> object:
-            if parameter.count == 1:
+            if parameter.count == 1 or key in self._hidden:
                 return parameter.middle()
             if (name := _study_name(key, picked)) not in asked:
                 asked[name] = self._ask(name, (seed + len(asked)) % 2**32)
