@@ -27,6 +27,8 @@ from helpers import (
 from pictures import SPACE, photo_folder
 from rarefind import offline
 
+pytestmark = pytest.mark.slow
+
 PLUG_IN = """
 import os, pathlib
 from beside import Moody
@@ -117,16 +119,16 @@ def test_a_study_asks_for_nodes_ships_its_code_and_outlives_a_node(csv, cluster)
     assert cluster.address not in Path("study/study.json").read_text()
 
 
-def test_images_are_extracted_where_the_gpu_is_and_another_version_is_named(cluster, weights):
-    """The node without a GPU has no torch, so it can run trials and nothing else."""
-    Path("no-torch").mkdir()
-    Path("no-torch/torch.py").write_text("raise ImportError('not on this node')")
-    cluster.order(add="gpu", num_cpus=1, num_gpus=1)
-    cluster.order(add="cpu", num_cpus=1, env={"PYTHONPATH": str(Path("no-torch").resolve())})
+def test_a_gpu_that_torch_cannot_use_leaves_images_to_every_worker(cluster, weights):
+    """Ray counts the GPU of this node, which has none. Then another version of the code joins."""
+    cluster.order(add="gpu", num_cpus=1, num_gpus=1, env={"CUDA_VISIBLE_DEVICES": "99"})
+    cluster.order(add="cpu", num_cpus=1)
     flags = ("--space", write_space(SPACE), "--weights", weights, "--address", cluster.address)
     command = ("run", photo_folder(), *flags, *RUN[4:])
     summary = cli(*command, "--trials", 4, env=cluster.env)
     assert (summary["trials"]["complete"], summary["images"]["extracted"]) == (4, 66)
+    assert summary["devices"] == ["cpu"]
+    assert [note for note in summary["notes"] if note.startswith("torch could not use a GPU")]
 
     shutil.copytree(Path(rarefind.__file__).parent, "edited/rarefind")
     Path("edited/rarefind/extra.py").write_text("pass")

@@ -1,5 +1,6 @@
 """Features against timm's own pipeline, and what the cache and the weights promise."""
 
+import io
 import shutil
 from pathlib import Path
 
@@ -16,13 +17,20 @@ from sklearn.pipeline import make_pipeline
 
 import rarefind
 from pictures import BACKBONE, photo_folder, picture, save_weights
+from rarefind import devices
 from rarefind.cli.main import main
 from rarefind.features.images import network
+from rarefind.features.images.backbones import find_backbone
 
 
 @pytest.fixture
 def extractor(weights):
     return rarefind.TimmFeatures(BACKBONE, size=64, weights=weights)
+
+
+def encoded(image):
+    image.save(file := io.BytesIO(), "PNG")
+    return file.getvalue()
 
 
 def cosines(first, second):
@@ -93,11 +101,13 @@ def test_running_out_of_memory_halves_the_batch(extractor, monkeypatch):
     images = [picture(seed) for seed in range(20)]
     expected = extractor.set_params(cache=False, size=40).transform(images)
     run, tried = network.Network._run, []
+    errors = [torch.OutOfMemoryError("no room"), RuntimeError("CUBLAS_STATUS_ALLOC_FAILED")]
+    errors.append(RuntimeError("CUDA error: out of memory"))
 
     def cramped(network, batch):
         tried.append(len(batch))
         if len(batch) > 3:
-            raise torch.OutOfMemoryError("no room")
+            raise errors[len(tried) % len(errors)]
         return run(network, batch)
 
     monkeypatch.setattr(network.Network, "_run", cramped)
@@ -133,7 +143,64 @@ def test_fetched_weights_work_with_no_hub(weights, monkeypatch):
     file = shutil.copy(weights / f"{BACKBONE}.safetensors", "downloaded.safetensors")
     with monkeypatch.context() as patch:
         patch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *_: None)
-        patch.setattr(huggingface_hub, "hf_hub_download", lambda *_: file)
+        patch.setattr(huggingface_hub, "hf_hub_download", lambda *_, **__: file)
         assert main(["fetch", BACKBONE, "--out", "ahead"]) == 0
     assert Path(f"ahead/{BACKBONE}.safetensors").read_bytes() == Path(file).read_bytes()
     assert rarefind.TimmFeatures(BACKBONE, weights="ahead").transform(picture(0)).shape == (1, 96)
+
+
+def test_a_network_that_overflows_in_reduced_precision_goes_on_in_float32(weights, monkeypatch):
+    tensors = safetensors.torch.load_file(weights / f"{BACKBONE}.safetensors")
+    tensors["conv1.0.weight"] *= 1e6  # Past the largest float16.
+    safetensors.torch.save_file(tensors, "huge.safetensors")
+    backbone, images = find_backbone(BACKBONE, "huge.safetensors"), [encoded(picture(0))]
+
+    def features(dtype):
+        monkeypatch.setattr(network, "_fast_dtype", lambda _: dtype)
+        return network.Network(backbone, 32, may_use_gpu=False)(images, mirrored=False, threads=1)
+
+    assert np.array_equal(features(torch.float16)["head"], features(None)["head"])
+
+
+def test_a_gpu_that_is_counted_but_fails_leaves_the_work_to_the_cpu(weights, monkeypatch):
+    if not devices.torch_problem():
+        pytest.skip("the GPU works")
+    monkeypatch.setattr(devices, "torch_problem", lambda: None)
+    monkeypatch.setattr(network, "_fast_dtype", lambda _: None)
+    net = network.Network(find_backbone(BACKBONE, weights), 32, may_use_gpu=True)
+    devices.take_use()
+    assert net([encoded(picture(0))], mirrored=False, threads=1)["head"].shape == (1, 96)
+    use = devices.take_use()
+    assert (net.device, use.on_gpu, list(use.problems)) == ("cpu", set(), ["torch"])
+
+
+def test_a_network_runs_unfused_where_torch_cannot_trace(weights, monkeypatch):
+    monkeypatch.setattr(network, "_fast_dtype", lambda _: None)
+    monkeypatch.delattr(torch.jit, "trace")
+    net = network.Network(find_backbone(BACKBONE, weights), 32, may_use_gpu=False)
+    net.expect(10**6)
+    assert net([encoded(picture(0))], mirrored=False, threads=1)["head"].shape == (1, 96)
+
+
+@pytest.mark.parametrize(
+    ("kind", "advice"),
+    [
+        ("GatedRepoError", "accept its terms"),
+        ("RepositoryNotFoundError", "does not exist"),
+        ("EntryNotFoundError", "has no file other.safetensors"),
+        ("LocalEntryNotFoundError", "Where there is internet"),
+    ],
+)
+def test_each_refusal_of_the_hub_gets_its_own_advice(monkeypatch, kind, advice):
+    import huggingface_hub
+
+    def refuse(repository, file, revision):
+        assert (repository, file, revision) == ("team/net", "other.safetensors", "v2")
+        error = getattr(huggingface_hub.errors, kind)
+        raise error.__new__(error)
+
+    config = timm.models.PretrainedCfg(hf_hub_id="team/net@v2", hf_hub_filename="other.safetensors")
+    monkeypatch.setattr(timm.models, "get_pretrained_cfg", lambda _: config)
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", refuse)
+    with pytest.raises(rarefind.InputError, match=advice):
+        find_backbone("net")

@@ -10,6 +10,7 @@ import tempfile
 from pathlib import Path
 from types import SimpleNamespace
 
+import psutil
 import pytest
 from ruamel.yaml import YAML
 
@@ -52,8 +53,8 @@ class Mine(LogisticRegression):
         return super().fit(X, y)
 """
 
-# Both nodes are this machine.
-SRUN = 'echo "$@" >>"$TEST_MARK/srun"; while [[ $1 == --* ]]; do shift; done; exec "$@"'
+# The second node never comes. Ray joins no head on loopback; test_two_nodes.py joins one.
+SRUN = 'echo "$@" >>"$TEST_MARK/srun"'
 
 
 @pytest.fixture(autouse=True)
@@ -168,10 +169,12 @@ def test_on_a_real_slurm_jobs_share_nodes_and_survive_preemption_and_the_time_li
     def log(job):
         return Path(f"study-{job['job_id']}.log").read_text()
 
+    if any(card.isup for name, card in psutil.net_if_stats().items() if name != "lo"):
+        pytest.skip("a job of two nodes listens on every interface, so it needs `unshare --net`")
     study = project(time="1h")
     Path("wait").touch()
     with private_slurm() as variables:
-        env = marked(**variables, **offline.RAY_ON_LOOPBACK)
+        env = marked(**variables)
         flags = ("--nodes", 2, "--cpus", 1, "--memory", "2G", "--submit", "--json")
         jobs = [cli("launch", "slurm", study, "--study", n, *flags, env=env) for n in "ab"]
         wait_until(lambda: [finished_trials(name) for name in "ab"] == [2, 2])
@@ -342,7 +345,10 @@ def test_a_rayjob_has_both_groups_a_volume_and_secrets_by_name(monkeypatch):
     assert (ray_job["kind"], ray_job["metadata"]["namespace"]) == ("RayJob", "123")
     assert "--workers=48" in config["data"]["run.sh"]
     spec = ray_job["spec"]
-    assert (spec["backoffLimit"], spec["activeDeadlineSeconds"]) == (5, 7200)
+    assert (spec["backoffLimit"], spec["activeDeadlineSeconds"]) == (0, 7200)
+    assert job["follow"].startswith("kubectl wait --for=create")
+    retried = launch("kuberay", project(), retries=3, out="retried.yaml")
+    assert documents(retried)[1]["spec"]["backoffLimit"] == 3
     ray = spec["rayClusterSpec"]
     assert (ray["authOptions"], ray["enableInTreeAutoscaling"]) == ({"mode": "token"}, True)
     cpu, gpu = ray["workerGroupSpecs"]

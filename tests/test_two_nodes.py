@@ -13,6 +13,8 @@ import pytest
 from clusters import marked, python, running
 from helpers import marked_processes, optuna_trials, wait_until, write_space
 
+pytestmark = pytest.mark.slow
+
 HEAD, WORKER = "10.213.0.1", "10.213.0.2"
 
 # It notes where it ran. No fit ends before the other node has begun one, however slow that is.

@@ -45,8 +45,11 @@ class Spy(BaseEstimator):
 class Placement(ClassifierMixin, BaseEstimator):
     """Fails with a description of where it ran."""
 
+    def __init__(self, device=None):
+        self.device = device
+
     def fit(self, X, y):
-        raise RuntimeError(f"home={os.environ['HOME']}")
+        raise RuntimeError(f"device={self.device} home={os.environ['HOME']}")
 
 
 def worst_recall(y_true, y_pred):

@@ -81,4 +81,7 @@ def _split(bundle: Bundle) -> tuple[dict[Path, str], list[Path]]:
 def _submit(name: str, namespace: str | None, command: list[str]) -> dict[str, str]:
     answer_of(command)
     where = ["--namespace", namespace] if namespace else []
-    return {"job_id": name, "follow": shlex.join(["kubectl", "logs", "-f", *where, f"job/{name}"])}
+    # KubeRay makes the Job that has the log only once the cluster is ready.
+    wait = ["kubectl", "wait", "--for=create", "--timeout=1h", *where, f"job/{name}"]
+    logs = ["kubectl", "logs", "-f", "--pod-running-timeout=10m", *where, f"job/{name}"]
+    return {"job_id": name, "follow": f"{shlex.join(wait)} && {shlex.join(logs)}"}

@@ -111,6 +111,7 @@ class KubeRayOptions(NodeOptions, UploadOptions):
     pull_secret: KubeName | None = setting(None, "NAME", "the Secret for a private image")
     gpu_nodes: CountOrNone | None = setting(None, "N", "GPU worker pods (default 1 with --gpus)")
     max_nodes: Count | None = setting(None, "N", "let the autoscaler add CPU pods up to N")
+    retries: CountOrNone = setting(0, "N", "new clusters after a failure of any kind (default 0)")
 
     @property
     def gpu_pods(self) -> int:
@@ -162,6 +163,7 @@ class JobKeywords(TypedDict, total=False):
     pull_secret: str | None
     gpu_nodes: int | None
     max_nodes: int | None
+    retries: int | None
     address: str | None
 
 

@@ -23,8 +23,8 @@ def logged(outcome: Outcome, printed: str = "") -> Outcome:
     if printed:
         logs.logger.info("The worker printed, in %s:\n%s", name, printed)
     if outcome.mishap or attempt.error:
-        reason = attempt.error or f"It was stopped after {attempt.seconds:.1f} s."
-        logs.logger.warning("%s failed. %s\n%s", name, reason, attempt.traceback or "")
+        reason = attempt.error or f"It ran out of time after {attempt.seconds:.1f} s."
+        logs.logger.warning("%s did not finish. %s\n%s", name, reason, attempt.traceback or "")
     return outcome
 
 

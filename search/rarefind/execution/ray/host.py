@@ -3,6 +3,7 @@
 However the driver ends, the pipe closes, and this process takes all of Ray down with it.
 """
 
+import logging
 import os
 import shutil
 import signal
@@ -15,6 +16,7 @@ from typing import NoReturn
 import psutil
 
 from rarefind import allocation
+from rarefind.execution.ray import private
 
 # Metrics and task events go unread. Port 0 is any free one, so that Rays can share a machine.
 QUIET_RAY = {
@@ -27,7 +29,6 @@ QUIET_RAY = {
 
 def main(folder: str, cpus: int, may_use_gpu: bool) -> None:
     allocation.collect_garbage_rarely()
-    os.environ.update(QUIET_RAY)
 
     def leave_when_the_driver_does() -> None:
         sys.stdin.read()
@@ -36,7 +37,8 @@ def main(folder: str, cpus: int, may_use_gpu: bool) -> None:
     threading.Thread(target=leave_when_the_driver_does, daemon=True).start()
     answers, sys.stdout = sys.stdout, sys.stderr
     try:
-        answer = _start(cpus, may_use_gpu)
+        # Ray would count a Mac's GPU, which has no CUDA.
+        answer = start_head(cpus, gpus=None if may_use_gpu and sys.platform != "darwin" else 0)
     except Exception as error:
         traceback.print_exc()
         answer = f"error: {type(error).__name__}: {error!s:.500}".replace("\n", " ")
@@ -45,17 +47,20 @@ def main(folder: str, cpus: int, may_use_gpu: bool) -> None:
     threading.Event().wait()
 
 
-def _start(cpus: int, may_use_gpu: bool) -> str:
+def start_head(cpus: int, gpus: int | None, host: str | None = None) -> str:
+    """Returns its address. Ray counts the GPUs and finds the host's address, unless given them."""
+    os.environ.update(QUIET_RAY)
     import ray
 
     ray.init(
         "local",
         num_cpus=cpus,
-        # Ray would count a Mac's GPU, which has no CUDA.
-        num_gpus=None if may_use_gpu and sys.platform != "darwin" else 0,
+        num_gpus=gpus,
         object_store_memory=object_store_bytes(),
         include_dashboard=False,
         log_to_driver=False,
+        logging_level=logging.ERROR,
+        **private.listening_on(host),
     )
     return ray.get_runtime_context().gcs_address
 

@@ -114,9 +114,8 @@ class Lease(AbstractContextManager["Lease"]):
             # Another study may have seen a worker's start first.
             answered = (watched[answer] for answer in ready if watched[answer].awaited == answer)
             outcomes = [outcome for slot in answered if (outcome := pool.receive(slot))]
-            for slot in self._own():
-                if slot.task and time.monotonic() >= slot.deadline and not _has_answered(slot):
-                    outcomes.append(pool.time_out(slot, slot.task))
+            late = [slot for slot in self._own() if time.monotonic() >= slot.deadline]
+            outcomes += pool.time_out([slot for slot in late if not _has_answered(slot)])
             if outcomes:
                 self._wants_workers = True
         return outcomes

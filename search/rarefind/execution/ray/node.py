@@ -17,12 +17,11 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from rarefind import offline
-from rarefind.execution.ray.host import QUIET_RAY, leave, object_store_bytes
+from rarefind import allocation, offline
+from rarefind.execution.ray.host import QUIET_RAY, leave, object_store_bytes, start_head
 
-_CHECK_SECONDS = 0.5
+_CHECK_SECONDS = 1.0
 _FREE_PORTS = ("--min-worker-port=0", "--max-worker-port=0", "--dashboard-agent-listen-port=0")
-_BARE_HEAD = ("--include-dashboard=false", "--ray-client-server-port=0")
 
 
 def main() -> None:
@@ -36,60 +35,44 @@ def main() -> None:
 
     def leave_with_the_job() -> None:
         if options.join:
-            _wait_until(options.join, listens=False)  # Ray would wait a minute for it to be back.
+            _wait_until_refused(options.join)
         else:
             sys.stdin.read()
         leave(folder)
 
     threading.Thread(target=leave_with_the_job, daemon=True).start()
-    # The head outlasts the signal, since the driver needs it while it saves.
-    signal.signal(signal.SIGTERM, lambda *_: leave(folder) if options.join else None)
-    flags = [f"--num-cpus={options.cpus}", f"--num-gpus={options.gpus}", f"--temp-dir={folder}"]
-    flags += [f"--object-store-memory={object_store_bytes()}", *_FREE_PORTS]
-    if options.join:
-        flags.append(f"--address={options.join}")
-    else:
-        host, port = _own_address(options.host), _free_port()
-        flags += ["--head", f"--node-ip-address={host}", f"--port={port}", *_BARE_HEAD]
-        threading.Thread(target=_announce, args=(f"{host}:{port}",), daemon=True).start()
-    said = _run_ray(flags, Path(folder))
-    print(f"rarefind: Ray stopped on {socket.gethostname()}:\n{said}", file=sys.stderr, flush=True)
+    os.environ.update(offline.private_home(Path(folder)), RAY_TMPDIR=folder)
+    try:
+        if options.join:
+            _join(options, folder)
+        else:
+            _be_the_head(options)
+    except Exception as error:
+        print(f"rarefind: Ray stopped on {socket.gethostname()}: {error}", file=sys.stderr)
     leave(folder)
 
 
-def _run_ray(flags: list[str], folder: Path) -> str:
-    """Returns only if Ray fails, with the end of what it printed."""
-    with (log := folder / "start.log").open("w") as output:
-        subprocess.run(
-            [sys.executable, "-P", "-m", "ray.scripts.scripts", "start", "--block", *flags],
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=output,
-            env=os.environ | offline.private_home(folder) | QUIET_RAY,
-            start_new_session=True,
-        )
-    return log.read_text(errors="replace")[-2000:]
+def _be_the_head(options: argparse.Namespace) -> None:
+    allocation.collect_garbage_rarely()
+    answers, sys.stdout = sys.stdout, sys.stderr
+    stays_on_loopback = offline.RAY_ON_LOOPBACK.items() <= os.environ.items()
+    host = None if stays_on_loopback else _reachable(options.host)
+    address = start_head(options.cpus, options.gpus, host)
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # The driver needs the head while it saves.
+    print(address, file=answers, flush=True)
+    threading.Event().wait()
 
 
-def _announce(address: str) -> None:
-    _wait_until(address, listens=True)
-    print(address, flush=True)
-
-
-def _own_address(host: str | None) -> str:
-    if offline.RAY_ON_LOOPBACK.items() <= os.environ.items():
-        return "127.0.0.1"
-    if address := _reachable(host):
-        return address
-    from ray.util import get_node_ip_address
-
-    return get_node_ip_address()
-
-
-def _free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+def _join(options: argparse.Namespace, folder: str) -> None:
+    signal.signal(signal.SIGTERM, lambda *_: leave(folder))
+    command = [sys.executable, "-P", "-m", "ray.scripts.scripts", "start", "--block", *_FREE_PORTS]
+    command += [f"--address={options.join}", f"--temp-dir={folder}"]
+    command += [f"--num-cpus={options.cpus}", f"--num-gpus={options.gpus}"]
+    command += [f"--object-store-memory={object_store_bytes()}"]
+    ended = subprocess.run(
+        command, capture_output=True, text=True, env=os.environ | QUIET_RAY, start_new_session=True
+    )
+    raise RuntimeError((ended.stdout + ended.stderr)[-2000:])
 
 
 def _reachable(host: str | None) -> str | None:
@@ -100,18 +83,15 @@ def _reachable(host: str | None) -> str | None:
     return None
 
 
-def _wait_until(address: str, *, listens: bool) -> None:
-    """Only a refusal shows that nothing listens. A slow network shows neither."""
+def _wait_until_refused(address: str) -> None:
+    """Ray itself would wait a minute for the head to come back."""
     host, _, port = address.rpartition(":")
     while True:
         try:
             socket.create_connection((host.strip("[]"), int(port)), _CHECK_SECONDS).close()
-            if listens:
-                return
         except ConnectionRefusedError:
-            if not listens:
-                return
-        except OSError:
+            return
+        except OSError:  # A slow network does not show that the head has gone.
             pass
         time.sleep(_CHECK_SECONDS)
 

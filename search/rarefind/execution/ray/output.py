@@ -48,7 +48,7 @@ def take(file: str) -> str:
     return text.strip()
 
 
-def last_words(node: str, file: str) -> str:
+def take_from_node(node: str, file: str) -> str:
     """The output of a worker that has died or hangs, read by a task on its node."""
     there = NodeAffinitySchedulingStrategy(node, soft=False)
     answer = ray.remote(num_cpus=0, max_retries=0, scheduling_strategy=there)(take).remote(file)

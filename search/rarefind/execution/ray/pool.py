@@ -131,11 +131,21 @@ class RayPool:
             self._useless_gpu_nodes.add(slot.node)
         return logged(Outcome(task, answer.attempt, handle), answer.printed)
 
-    def time_out(self, slot: Slot, task: Task) -> Outcome:
-        outcome = Outcome(task, Attempt(time.monotonic() - slot.started), mishap="timeout")
-        printed = output.last_words(slot.node, slot.output) if slot.node else ""
-        slot.clear(kill=True)
-        return logged(outcome, printed)
+    def time_out(self, slots: list[Slot]) -> list[Outcome]:
+        """At a study's deadline all workers stop at once, so only one on a cluster is read."""
+        outcomes, now = [], time.monotonic()
+        for index, slot in enumerate(slots):
+            assert slot.task is not None
+            outcome = Outcome(slot.task, Attempt(now - slot.started), mishap="timeout")
+            is_read = index == 0 or not self.is_remote
+            outcomes.append(logged(outcome, self._last_words(slot.node, slot) if is_read else ""))
+            slot.clear(kill=True)
+        return outcomes
+
+    def _last_words(self, node: str | None, slot: Slot) -> str:
+        if self.is_remote and node:
+            return output.take_from_node(node, slot.output)
+        return output.take(slot.output)
 
     def close(self) -> None:
         for request in self._demand:
@@ -156,9 +166,9 @@ class RayPool:
                 return None
             died = f"The worker died, from a crash or lack of memory: {reason}"
             attempt = Attempt(seconds, error=died, traceback=str(error))
-            if node not in _living_nodes():
+            printed = self._last_words(node, slot) if node in _living_nodes() else ""
+            if node not in _living_nodes():  # Ray may have noticed only while it was asked.
                 return logged(Outcome(task, attempt, mishap="evicted"))
-            printed = output.last_words(node, slot.output)
             return logged(Outcome(task, attempt, mishap="lost"), printed)
         logger.error("A worker could not start or load the study:\n%s", error)
         self._failed_starts += 1

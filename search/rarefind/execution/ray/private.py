@@ -1,10 +1,7 @@
-"""The only calls into Ray's internals, made only on releases that they were tested with.
-
-Ray reads its loopback and sign-in variables once in a process. A notebook may have imported it
-before a search, and may join another cluster afterwards. Ray has no public way to read them again.
-"""
+"""The only uses of Ray's internals, made only on the releases that they are known to work on."""
 
 from importlib import metadata
+from typing import Any
 
 _OLDEST, _NEWEST = (2, 55), (2, 61)
 
@@ -14,7 +11,16 @@ def is_known_release() -> bool:
     return _OLDEST <= (int(major), int(minor)) <= _NEWEST
 
 
+def listening_on(host: str | None) -> dict[str, Any]:
+    """Arguments for `ray.init`. `ray start` has a flag for this, but adds a Ray Client server."""
+    return {"_node_ip_address": host} if host and is_known_release() else {}
+
+
 def reread_environment() -> None:
+    """Ray reads its loopback and sign-in variables once, and has no public way to do so again.
+
+    A notebook may have imported it before a search, and may join another cluster afterwards.
+    """
     if not is_known_release():
         return
     from ray._private import ray_constants
