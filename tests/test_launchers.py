@@ -347,7 +347,7 @@ def test_a_rayjob_has_both_groups_a_volume_and_secrets_by_name(monkeypatch):
     spec = ray_job["spec"]
     assert (spec["backoffLimit"], spec["activeDeadlineSeconds"]) == (0, 7200)
     assert job["follow"].startswith("kubectl wait --for=create")
-    retried = launch("kuberay", project(), retries=3, out="retried.yaml")
+    retried = launch("kuberay", project("other"), retries=3, out="retried.yaml")
     assert documents(retried)[1]["spec"]["backoffLimit"] == 3
     ray = spec["rayClusterSpec"]
     assert (ray["authOptions"], ray["enableInTreeAutoscaling"]) == ({"mode": "token"}, True)
