@@ -100,15 +100,18 @@ def search(
     `time.monotonic()`. The settings are the flags of `rarefind run`.
     """
     started = started or time.monotonic()
-    from rarefind.tracking.tracker import HeadStart
+    from rarefind.tracking.location import OFF
+    from rarefind.tracking.tracker import Tracker
 
-    with HeadStart(settings.get("tracking_uri")) as early:
+    with Tracker() as tracker:
+        if settings.get("tracking_uri") != OFF:
+            tracker.start()
         from rarefind.study.driver import run_study
         from rarefind.study.plan import plan_study
 
         plan = plan_study(data, y, dict(settings))
         folder = plan.folder()
-        run_study(folder, plan, plan.call, started=started, show_progress=progress, early=early)
+        run_study(folder, plan, plan.call, tracker, started=started, show_progress=progress)
     return Result(folder.path)
 
 
@@ -125,8 +128,10 @@ def resume(
     folder, call = StudyFolder(study), validated(CallSettings, settings)
     folder.manifest()
     from rarefind.study.driver import run_study
+    from rarefind.tracking.tracker import Tracker
 
-    run_study(folder, None, call, started=started, show_progress=progress)
+    with Tracker() as tracker:
+        run_study(folder, None, call, tracker, started=started, show_progress=progress)
     return Result(study)
 
 

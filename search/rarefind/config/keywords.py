@@ -65,6 +65,7 @@ class CallKeywords(TypedDict, total=False):
     tracking_uri: str | None
     experiment: str | None
     registered_model: str | None
+    register_unmet: bool
     weights: PathLike | None
     start_from: PathLike | None
 

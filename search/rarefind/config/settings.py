@@ -273,6 +273,7 @@ class CallSettings(Group):
     registered_model: Text | None = setting(
         None, "NAME", "add the model to MLflow's registry under this name"
     )
+    register_unmet: bool = setting(False, "", "register the model even if it misses its limits")
     weights: Text | None = setting(
         None,
         "PATH",

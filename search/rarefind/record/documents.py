@@ -17,6 +17,7 @@ class Budget(TypedDict, total=False):
     tracking_uri: str | None
     experiment: str | None
     registered_model: str | None
+    register_unmet: bool
     weights: str | None
 
 

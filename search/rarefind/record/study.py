@@ -17,6 +17,7 @@ from rarefind.evaluation.workspace import Problem
 from rarefind.files import read_json
 from rarefind.methods.toolkit import Toolkit
 from rarefind.record.array_files import load_table
+from rarefind.record.decisions import point_in_force
 from rarefind.record.folder import StudyFolder
 
 
@@ -49,9 +50,7 @@ class Study:
         return read_json(self.folder.decisions_file, [])
 
     def operating_point(self) -> GoalSettings:
-        history = self.decisions()
-        own = self.settings.model_dump(include=set(GoalSettings.model_fields))
-        return validated(GoalSettings, history[-1]["settings"] if history else own)
+        return point_in_force(self.folder)
 
     def goal_at(self, point: GoalSettings) -> tuple[Goal, Truth]:
         """The goal of an operating point, and the truth about all rows under it."""

@@ -22,6 +22,7 @@ from rarefind.report.comparison import compare_studies
 from rarefind.study.compare import publish_comparison
 from rarefind.study.driver import Driver, needs_work
 from rarefind.study.plan import checked_space, plan_study
+from rarefind.tracking.tracker import Tracker
 
 _MOST_AT_ONCE = 32
 
@@ -35,7 +36,8 @@ def run_batch(batch: Batch, place: Any, *, show_progress: bool) -> dict[str, Any
     with (
         StudyFolder(out).driving(),
         BatchProgress(batch.name, len(batch.studies), visible=show_progress) as progress,
-        Driver(resources, out) as driver,
+        Tracker() as tracker,
+        Driver(resources, tracker, out) as driver,
     ):
 
         def run_one(label: str, under_way: threading.Event) -> None:
@@ -74,7 +76,7 @@ def run_batch(batch: Batch, place: Any, *, show_progress: bool) -> dict[str, Any
             comparison = compare_studies(finished, None, ())
         except InputError as error:
             return answer | {"notes": [f"No comparison was made. {error}"]}
-        return answer | {"comparison": publish_comparison(comparison, out, driver.tracker)}
+        return answer | {"comparison": publish_comparison(comparison, out, tracker)}
 
 
 def _at_the_first_worker(under_way: threading.Event, executor: Callable[[], Executor]) -> float:

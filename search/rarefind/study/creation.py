@@ -152,7 +152,8 @@ def _require_same_data(folder: StudyFolder, table: Table, settings_changes: Iter
         more = f"; and {len(changes) - 4} more" if len(changes) > 4 else ""
         raise InputError(
             f"The study in {folder.path} cannot resume: {'; '.join(changes[:4])}{more}. "
-            "Undo the change, or give --study a new folder."
+            "Undo the change, or give --study a new folder. With --start-from and this folder, "
+            "the new study tries this one's best trials first."
         )
 
 

@@ -24,22 +24,22 @@ from rarefind.study import creation
 from rarefind.study.plan import Plan
 from rarefind.study.study_run import StudyRun, features_of, share_of
 from rarefind.tracking.location import chosen_uri
-from rarefind.tracking.tracker import HeadStart, Tracker
+from rarefind.tracking.tracker import Tracker
 
 
 def run_study(
     folder: StudyFolder,
     plan: Plan | None,
     given: CallSettings,
+    tracker: Tracker,
     *,
     started: float,
     show_progress: bool,
-    early: HeadStart | None = None,
 ) -> None:
     """Create the planned study or resume the stored one, search, and deliver."""
     resources = creation.call_settings(folder, given)
     with (
-        Driver(resources, folder.path.parent, alone=True, early=early) as driver,
+        Driver(resources, tracker, folder.path.parent, alone=True) as driver,
         driver.opened(folder, plan, given) as call,
         Progress(folder, visible=show_progress) as progress,
     ):
@@ -50,14 +50,15 @@ class Driver(ExitStack):
     def __init__(
         self,
         resources: CallSettings,
+        tracker: Tracker,
         store_folder: Path,
         *,
         alone: bool = False,
-        early: HeadStart | None = None,
     ) -> None:
         super().__init__()
         self._uri, self._alone = chosen_uri(resources.tracking_uri), alone
-        self.tracker = Tracker(self._uri, store_folder, owns_folder=not alone, early=early)
+        self.tracker = tracker
+        tracker.use(self._uri, store_folder, owns_folder=not alone)
         self.workers = Workers(resources, alone=alone)
         if resources.verbose:
             self.enter_context(logs.shown())
@@ -66,7 +67,6 @@ class Driver(ExitStack):
         self.callback(optuna.logging.set_verbosity, optuna.logging.get_verbosity())
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         self.enter_context(warnings.catch_warnings(action="ignore", category=ExperimentalWarning))
-        self.enter_context(self.tracker)
         self.enter_context(self.workers)
         return self
 

@@ -1,30 +1,30 @@
-"""Write trials as child runs: through MLflow's client, or straight into a SQLite store."""
+"""Write trials as child runs: through MLflow's client, or straight into the embedded store."""
 
 import sqlite3
 import uuid
 from collections.abc import Iterator
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, RunInfo, ViewType
 
-from rarefind.tracking.run_data import TRIAL_TAG, TrialRun
+from rarefind.tracking.run_data import PARENT_TAG, TRIAL_TAG, TrialRun
+from rarefind.tracking.sqlite_store import allows_sql, connect
 from rarefind.tracking.store import Store
 
 
 def children_of(store: Store, experiment: str, parent: str) -> "ClientChildren | SqliteChildren":
-    if store.file:
+    if store.file and allows_sql(store.file):
         return SqliteChildren(store.file, parent)
-    return ClientChildren(store.client, experiment, parent)
+    return ClientChildren(store, experiment, parent)
 
 
 class ClientChildren:
     """Three calls a run. One cut short stays RUNNING, and is completed the next time."""
 
-    def __init__(self, client: MlflowClient, experiment: str, parent: str) -> None:
-        self._client, self._experiment, self._parent = client, experiment, parent
+    def __init__(self, store: Store, experiment: str, parent: str) -> None:
+        self._store, self._client = store, store.client
+        self._experiment, self._parent = experiment, parent
         self._unfinished: dict[tuple[int, int], str] = {}
 
     def written(self) -> dict[int, int]:
@@ -37,13 +37,13 @@ class ClientChildren:
                 starts[number] = run.start_time
         for number, run in cut_short:
             if number in starts or (number, run.start_time) in self._unfinished:
-                self._client.delete_run(run.run_id)  # A stalled server ran a call we gave up on.
+                self._store.discard(run.run_id)
             else:
                 self._unfinished[number, run.start_time] = run.run_id
         return starts
 
     def _runs(self) -> Iterator[tuple[int, RunInfo]]:
-        query, token = f"tags.`mlflow.parentRunId` = '{self._parent}'", None
+        query, token = f"tags.`{PARENT_TAG}` = '{self._parent}'", None
         while True:
             page = self._client.search_runs(
                 [self._experiment], query, ViewType.ALL, page_token=token
@@ -76,29 +76,19 @@ class SqliteChildren:
         query = (
             "SELECT CAST(trial.value AS INTEGER), start_time FROM tags AS parent "
             "JOIN tags AS trial USING (run_uuid) JOIN runs USING (run_uuid) "
-            "WHERE parent.key = 'mlflow.parentRunId' AND parent.value = ? AND trial.key = ?"
+            "WHERE parent.key = ? AND parent.value = ? AND trial.key = ?"
         )
-        with closing(self._connect()) as database:
-            return dict(database.execute(query, (self._parent, TRIAL_TAG)))
+        with connect(self._file) as database:
+            return dict(database.execute(query, (PARENT_TAG, self._parent, TRIAL_TAG)))
 
     def write(self, runs: list[TrialRun]) -> None:
-        with closing(self._connect()) as database, database:
+        with connect(self._file) as database, database:
             database.row_factory = sqlite3.Row
-            parent = dict(
-                database.execute(
-                    "SELECT * FROM runs WHERE run_uuid = ?", (self._parent,)
-                ).fetchone()
-            )
+            query = "SELECT * FROM runs WHERE run_uuid = ?"
+            parent = dict(database.execute(query, (self._parent,)).fetchone())
             for run in runs:
                 for table, rows in self._rows(run, parent).items():
-                    if rows:
-                        columns, marks = (
-                            ", ".join(rows[0]),
-                            ", ".join(f":{name}" for name in rows[0]),
-                        )
-                        database.executemany(
-                            f"INSERT INTO {table} ({columns}) VALUES ({marks})", rows
-                        )
+                    _insert(database, table, rows)
 
     def _rows(self, run: TrialRun, parent: dict[str, Any]) -> dict[str, list[dict[str, Any]]]:
         own = {"run_uuid": uuid.uuid4().hex}
@@ -123,5 +113,9 @@ class SqliteChildren:
             "latest_metrics": list({metric["key"]: metric for metric in metrics}.values()),
         }
 
-    def _connect(self) -> sqlite3.Connection:
-        return sqlite3.connect(self._file, timeout=30)
+
+def _insert(database: sqlite3.Connection, table: str, rows: list[dict[str, Any]]) -> None:
+    if rows:
+        columns = ", ".join(rows[0])
+        marks = ", ".join(f":{name}" for name in rows[0])
+        database.executemany(f"INSERT INTO {table} ({columns}) VALUES ({marks})", rows)

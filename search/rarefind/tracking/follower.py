@@ -10,6 +10,7 @@ import sys
 import threading
 import time
 import traceback
+import warnings
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -70,6 +71,7 @@ class _Followed:
 def main() -> None:
     # A scheduler signals every process of a job, and this one still has the ending to write.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    warnings.filterwarnings("ignore", ".*An input example")  # One would put data in the store.
     allocation.collect_garbage_rarely()
     answers, sys.stdout = sys.stdout, sys.stderr  # MLflow prints links.
     requests: queue.SimpleQueue[dict[str, str] | None] = queue.SimpleQueue()

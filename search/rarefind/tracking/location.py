@@ -3,6 +3,7 @@
 import os
 import re
 from pathlib import Path
+from urllib.parse import unquote
 
 from rarefind.config.yes_no import yes_or_no
 from rarefind.errors import InputError
@@ -10,7 +11,8 @@ from rarefind.tracking.sharing import in_a_cluster_job, network_file_system
 
 OFF = "none"
 STORE_FOLDER = "rarefind-mlflow"
-_SQLITE = "sqlite:///"
+_SQLITE = re.compile(r"sqlite(?:\+\w+)?:///(?P<path>[^?]+)(?:\?.*)?")
+_OTHER_STORES = re.compile(r"(?!file:|sqlite)[a-z][\w+]+://|databricks|arn:")
 _HIDDEN = "***"
 _PASSWORD = re.compile(r"(://[^:/@\s]*:)[^\s]*(?=@)|([?&](?:password|pwd)=)[^&\s]*", re.I)
 
@@ -20,11 +22,22 @@ def without_password(text: str) -> str:
 
 
 def sqlite_file(uri: str) -> Path | None:
-    return Path(uri.removeprefix(_SQLITE)) if uri.startswith(_SQLITE) else None
+    found = _SQLITE.fullmatch(uri)
+    return Path(unquote(found["path"])) if found else None
+
+
+def sqlite_uri(file: Path) -> str:
+    """SQLAlchemy ends the path at a `?`, and decodes it."""
+    return "sqlite:///" + str(file).replace("%", "%25").replace("?", "%3F")
 
 
 def store_in(folder: Path) -> str:
-    return f"{_SQLITE}{folder.resolve() / STORE_FOLDER / 'mlflow.db'}"
+    return sqlite_uri(folder.resolve() / STORE_FOLDER / "mlflow.db")
+
+
+def is_embedded(file: Path) -> bool:
+    """Whether rarefind made this SQLite store for itself."""
+    return file.parent.name == STORE_FOLDER
 
 
 def embedded_store(own: Path, shared: Path) -> str:
@@ -58,8 +71,8 @@ def chosen_uri(given: str | None) -> str | None:
                 "a shared SQLite store. Use an MLflow server, or give no tracking URI: the study "
                 "then has a store of its own."
             )
-        return f"{_SQLITE}{file}"
-    if uri.startswith("file:") or not re.match(r"[a-z][\w+]+://|databricks", uri):
+        return sqlite_uri(file) + "".join(uri.partition("?")[1:])
+    if not _OTHER_STORES.match(uri):
         raise InputError(
             f"{without_password(uri)!r} is not an MLflow store. Use sqlite:///path/mlflow.db, "
             "a server's http(s) address, a database URI, or `none`."

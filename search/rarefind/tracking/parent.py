@@ -34,8 +34,8 @@ def open_parent(
                 never_used.add(run.info.run_id)
     if fitting:
         parent = max(fitting, key=lambda p: (len(p.written), p.run_id not in never_used))
-        for twin in never_used - {parent.run_id}:  # A stalled server ran a call we gave up on.
-            client.delete_run(twin)
+        for twin in never_used - {parent.run_id}:
+            store.discard(twin)
         client.update_run(parent.run_id, "RUNNING")
         return parent
     start = starts.get(0, int(time.time() * 1000)) - 1

@@ -3,19 +3,23 @@
 import json
 import math
 import re
+import textwrap
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from rarefind.config.settings import GoalSettings
 from rarefind.record.documents import Manifest, StudyResult
 from rarefind.record.trial import Trial
 
 STUDY_TAG, TRIAL_TAG, ROLE_TAG = "rarefind.study", "rarefind.trial", "rarefind.role"
-FOLDER_TAG = "rarefind.folder"
+FOLDER_TAG, FINGERPRINT_TAG = "rarefind.folder", "rarefind.fingerprint"
+MODEL_TAG = "rarefind.model"
+PARENT_TAG, NOTE_TAG = "mlflow.parentRunId", "mlflow.note.content"
 _STATUS = {"complete": "FINISHED", "pruned": "KILLED", "failed": "FAILED"}
 _MOST_CLASSES = 50  # With more, per-class metrics would swamp the UI.
 _MOST_DIAGNOSTICS = 400
-_LONGEST_VALUE = 5000
+_LONGEST_VALUE = 4900  # Some stores take 5,000, and a description may get a line more.
 
 
 @dataclass(frozen=True)
@@ -52,17 +56,36 @@ def _diagnostics(trial: Trial, classes: list[str]) -> Iterator[tuple[str, float,
         yield from ((name, value, step) for step, value in enumerate(values))
 
 
-def as_value(value: Any) -> str:
-    return (value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))[
-        :_LONGEST_VALUE
-    ]
+def as_value(value: object) -> str:
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return _cut(text, "... [cut: it is whole in the artifacts of the study's run]")
+
+
+def as_markdown(paragraphs: Iterable[str]) -> str:
+    """For a description, in which names from the data must stay text."""
+    text = "\n\n".join(" ".join(paragraph.split()) for paragraph in paragraphs)
+    return _cut(re.sub(r"[<>&\\`*_\[\]~]", lambda sign: f"&#{ord(sign[0])};", text), "...")
+
+
+def _cut(text: str, mark: str) -> str:
+    return text if len(text) <= _LONGEST_VALUE else text[: _LONGEST_VALUE - len(mark)] + mark
+
+
+def owner_tags(manifest: Manifest, study: str) -> dict[str, str]:
+    """Whose a run is, for people and for programs."""
+    return {
+        "study": study,
+        "data": manifest["name"],
+        STUDY_TAG: manifest["id"],
+        FINGERPRINT_TAG: manifest["fingerprint"],
+    }
 
 
 def started(trial: Trial) -> int:
     return int(trial.started * 1000)
 
 
-def trial_run(trial: Trial, manifest: Manifest, parent: str) -> TrialRun:
+def trial_run(trial: Trial, manifest: Manifest, parent: str, study: str) -> TrialRun:
     classes = class_keys(manifest)
     metrics = {f"cv_{safe_name(name)}": value for name, value in trial.metrics.items()}
     metrics |= {f"seconds.{stage}": value for stage, value in trial.seconds.items()}
@@ -76,20 +99,17 @@ def trial_run(trial: Trial, manifest: Manifest, parent: str) -> TrialRun:
         metrics["threshold"] = trial.rule["cut"]
     if trial.shortfall:
         metrics["limits_shortfall"] = trial.shortfall
-    tags = {
-        "mlflow.parentRunId": parent,
-        STUDY_TAG: manifest["id"],
+    tags = owner_tags(manifest, study) | {
+        PARENT_TAG: parent,
         ROLE_TAG: "trial",
         TRIAL_TAG: str(trial.number),
         "rarefind.state": trial.state,
     }
     if trial.error:
         tags["rarefind.error"] = as_value(trial.error)
-        tags["mlflow.note.content"] = "    " + (trial.traceback or trial.error)[-3000:].replace(
-            "\n", "\n    "
-        )
+        tags[NOTE_TAG] = textwrap.indent((trial.traceback or trial.error)[-3000:], "    ")
     return TrialRun(
-        name=f"{trial.number:03d} {trial.title}"[:200],
+        name=f"{study:.100}: {trial.number:03d} {trial.title}"[:200],
         status=_STATUS[trial.state],
         started=started(trial),
         ended=int(trial.ended * 1000),
@@ -103,9 +123,10 @@ def trial_run(trial: Trial, manifest: Manifest, parent: str) -> TrialRun:
     )
 
 
-def study_params(manifest: Manifest) -> dict[str, str]:
-    """Only what never changes, since MLflow cannot overwrite a parameter."""
-    settings = manifest["identity"] | {
+def study_settings(manifest: Manifest) -> dict[str, Any]:
+    settings = manifest["settings"] | manifest["identity"]
+    settings |= {
+        "metric": manifest["metric"],
         "target": manifest["table"]["target"],
         "folds": manifest["folds"] // manifest["table"]["repeats"],
         "repeats": manifest["table"]["repeats"],
@@ -113,13 +134,14 @@ def study_params(manifest: Manifest) -> dict[str, str]:
         "features": manifest["data"]["features"],
         "classes": manifest["data"]["classes"],
     }
-    settings["space"] = manifest["space_name"]
-    shown = {k: v[""] if isinstance(v, dict) and set(v) == {""} else v for k, v in settings.items()}
-    return {
-        f"study.{key}": as_value(value)
-        for key, value in shown.items()
-        if value not in (None, [], {})
-    }
+    return {key: value for key, value in settings.items() if value not in (None, [], {})}
+
+
+def study_params(manifest: Manifest) -> dict[str, str]:
+    """Without what `decide` can change, since MLflow cannot overwrite a parameter."""
+    changeable = GoalSettings.model_fields.keys() - {"metric", "rule"}
+    settings = study_settings(manifest) | {"space": manifest["space_name"]}
+    return {f"study.{key}": as_value(v) for key, v in settings.items() if key not in changeable}
 
 
 def result_metrics(result: StudyResult, manifest: Manifest) -> dict[str, float]:
@@ -144,4 +166,4 @@ def result_metrics(result: StudyResult, manifest: Manifest) -> dict[str, float]:
         }
     if "cut" in (rule := result["model"]["rule"]):
         metrics["threshold"] = rule["cut"]
-    return metrics
+    return {name: value for name, value in metrics.items() if math.isfinite(value)}

@@ -1,20 +1,17 @@
-"""Open an MLflow store, creating a SQLite one in a way that survives a crash and a race."""
+"""An open MLflow store, whether SQLite, another database or a server."""
 
-import gzip
-import sqlite3
-import zlib
-from contextlib import closing, suppress
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock
 from mlflow import MlflowClient
-from mlflow.version import VERSION
+from mlflow.entities import Experiment
+from mlflow.exceptions import MlflowException
 
-from rarefind.features.images.feature_cache import cache_folder
-from rarefind.files import replacing
-from rarefind.tracking.location import sqlite_file
-from rarefind.tracking.relocation import follow_a_move
+from rarefind.tracking import sqlite_store
+from rarefind.tracking.location import sqlite_file, sqlite_uri
+from rarefind.tracking.run_data import PARENT_TAG, ROLE_TAG
 
 
 @dataclass(frozen=True)
@@ -24,53 +21,45 @@ class Store:
     file: Path | None  # Where it is SQLite.
 
     def experiment_id(self, name: str) -> str:
-        """The experiment of this name. One that was deleted stays deleted."""
-        from mlflow.exceptions import MlflowException
+        return self.experiment(name).experiment_id
 
-        if (found := self.client.get_experiment_by_name(name)) is None:
-            artifacts = (self.file.parent / "artifacts").as_uri() if self.file else None
-            try:
-                # The tag makes the UI open on the table of runs.
-                tags = {"mlflow.experimentKind": "custom_model_development"}
-                return self.client.create_experiment(name, artifacts, tags)
-            except MlflowException:  # Another study may have just made it.
-                if (found := self.client.get_experiment_by_name(name)) is None:
-                    raise
-        if found.lifecycle_stage != "active":
-            return self.experiment_id(f"{name} (new)")
-        return found.experiment_id
+    def experiment(self, name: str, tags: Mapping[str, str] | None = None) -> Experiment:
+        """The experiment of this name, made with these tags if need be."""
+        if self.uri.startswith("databricks") and not name.startswith("/"):
+            name = f"/Shared/rarefind {name.replace('/', '_')}"  # There, a name is a path.
+        found = self.client.get_experiment_by_name(name) or self._create(name, tags or {})
+        is_stranded = self.file and sqlite_store.is_left_behind(found.artifact_location, self.file)
+        if is_stranded or found.lifecycle_stage != "active":  # A deleted one stays deleted.
+            return self.experiment(f"{name} (new)", tags)
+        return found
+
+    def _create(self, name: str, tags: Mapping[str, str]) -> Experiment:
+        artifacts = sqlite_store.artifact_root(self.file) if self.file else None
+        opens_on_its_runs = {"mlflow.experimentKind": "custom_model_development"}
+        try:
+            created = self.client.create_experiment(name, artifacts, {**opens_on_its_runs, **tags})
+        except MlflowException:
+            if made_meanwhile := self.client.get_experiment_by_name(name):
+                return made_meanwhile
+            raise
+        return self.client.get_experiment(created)
+
+    def discard(self, run_id: str) -> None:
+        """Remove a run that was made twice, as when a stalled server carries out a lost call.
+
+        A member of a team server may not delete, so there it is only taken out of its study.
+        """
+        try:
+            self.client.delete_run(run_id)
+        except MlflowException:
+            for tag in (PARENT_TAG, ROLE_TAG):
+                with suppress(MlflowException):  # A study's run has no parent.
+                    self.client.delete_tag(run_id, tag)
+            self.client.update_run(run_id, "KILLED", "empty duplicate")
 
 
 def open_store(uri: str) -> Store:
-    if file := sqlite_file(uri):
-        (follow_a_move if file.exists() else _create)(file)
+    file = sqlite_file(uri)
+    if file and (usable := sqlite_store.prepare(file)) != file:
+        uri, file = sqlite_uri(usable), usable
     return Store(uri, MlflowClient(uri), file)
-
-
-def _create(file: Path) -> None:
-    """MLflow's migrations are not atomic, so they run on another file that is then renamed."""
-    file.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(f"{file}.lock"):
-        if not file.exists():
-            for leftover in file.parent.glob(f"{file.name}.partial*"):
-                leftover.unlink()
-            _make_empty(partial := file.with_name(f"{file.name}.partial"))
-            with closing(sqlite3.connect(partial)) as database, database:
-                default = (file.parent / "artifacts" / "0").as_uri()
-                database.execute("UPDATE experiments SET artifact_location = ?", (default,))
-            partial.replace(file)
-
-
-def _make_empty(file: Path) -> None:
-    """The migrations take a second, so their result is kept for each release of MLflow."""
-    from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
-
-    cached = cache_folder().with_name("mlflow") / f"empty-{VERSION}.db.gz"
-    with suppress(OSError, EOFError, zlib.error):  # Gzip's checksum catches a damaged copy.
-        file.write_bytes(gzip.decompress(cached.read_bytes()))
-        return
-    SqlAlchemyStore(f"sqlite:///{file}", file.parent.as_uri()).engine.dispose()
-    with suppress(OSError):
-        cached.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(cached, durable=False) as copy:
-            copy.write(gzip.compress(file.read_bytes(), 1))

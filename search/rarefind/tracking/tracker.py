@@ -9,9 +9,9 @@ import threading
 import time
 from collections.abc import Iterator
 from concurrent.futures import Future
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Self, cast
 
 from rarefind import offline
 from rarefind.errors import InputError
@@ -21,82 +21,75 @@ from rarefind.record.folder import StudyFolder
 from rarefind.tracking.location import OFF, embedded_store, store_in, without_password
 from rarefind.tracking.sharing import network_file_system
 
-_CLOSING_SECONDS = 0.6  # What logging the model usually takes.
+_CLOSING_SECONDS = 1.0  # What logging the model usually takes.
 _PATIENCE = 4.0  # Seconds without progress.
 _LONGEST_WAIT_AFTER_A_SIGNAL = 10.0
 _GLANCE = 0.25
-_QUICK_TO_FAIL = {
+QUICK_TO_FAIL = {
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",
     "MLFLOW_HTTP_REQUEST_TIMEOUT": "10",
     "PGCONNECT_TIMEOUT": "10",
 }
+# To print a run's link, MLflow would fetch the whole run again.
+_NO_LINKS = {"MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true"}
 _ENDED = {"error": "its process ended early"}
 
 
-def _new_follower() -> Any:
+def _new_follower() -> subprocess.Popen[str]:
     return subprocess.Popen(
         [sys.executable, "-P", "-m", "rarefind.tracking.follower"],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
-        env={**_QUICK_TO_FAIL, **os.environ, **offline.NO_TELEMETRY},
+        env={**QUICK_TO_FAIL, **os.environ, **offline.NO_TELEMETRY, **_NO_LINKS},
         start_new_session=True,
         text=True,
         errors="replace",
     )
 
 
-def _end(follower: Any) -> None:
-    if follower:
-        follower.kill()
-        follower.wait()
-        with suppress(OSError):
-            follower.stdin.close()
+class Tracker(ExitStack):
+    """While it is open, the user's `mlflow.autolog()` is off, or it would log every inner fit."""
 
+    def __init__(self, uri: str | None = None, store_folder: Path = Path()) -> None:
+        super().__init__()
+        self._follower: subprocess.Popen[str] | None = None
+        self._answers: dict[str, Future[dict[str, str]]] = {}
+        self._lock = threading.Lock()
+        self._activity: tuple[object, float] = (None, 0.0)  # The last seen, and since when.
+        self.use(uri, store_folder)
 
-class HeadStart(AbstractContextManager["HeadStart"]):
-    """A follower for a `Tracker` to take over. It loads MLflow while the data is being read."""
+    def __enter__(self) -> Self:
+        if "mlflow" in sys.modules:
+            from mlflow.utils.autologging_utils import disable_autologging
 
-    def __init__(self, uri: object) -> None:
-        self._follower = None if uri == OFF else _new_follower()
+            self.enter_context(disable_autologging())
+        self.callback(self._stop)
+        return self
 
-    def take(self) -> Any:
-        follower, self._follower = self._follower, None
-        return follower
-
-    def close(self) -> None:
-        if follower := self.take():
-            _end(follower)
-            follower.stdout.close()
-            follower.stderr.close()
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-
-class Tracker(AbstractContextManager["Tracker"]):
-    def __init__(
-        self,
-        uri: str | None,
-        store_folder: Path,
-        *,
-        owns_folder: bool = False,
-        early: HeadStart | None = None,
-    ) -> None:
+    def use(self, uri: str | None, store_folder: Path, *, owns_folder: bool = False) -> None:
         """Without a URI, the embedded store is used. A batch `owns_folder`: it holds its lock."""
         self._uri = uri or (store_in(store_folder) if owns_folder else None)
         self._store_folder = store_folder
         self.closing_seconds = 0 if uri == OFF else _CLOSING_SECONDS
-        self._follower: Any = None
-        self._early = early
-        if early and uri == OFF:  # Turned off by a study file or the environment.
-            early.close()
-        self._answers: dict[str, Future[dict[str, str]]] = {}
-        self._lock = threading.Lock()
-        self._activity: tuple[object, float] = (None, 0.0)  # The last seen, and since when.
+        if uri == OFF:
+            self._stop()
 
-    def __exit__(self, *_: object) -> None:
-        _end(self._follower)
+    def start(self) -> subprocess.Popen[str]:
+        """Start the follower. Called early, it loads MLflow while the data is being read."""
+        if self._follower is None:
+            self._follower = follower = _new_follower()
+            threading.Thread(target=self._take_answers, args=[follower.stdout], daemon=True).start()
+            threading.Thread(target=_log_errors, args=[follower.stderr], daemon=True).start()
+        return self._follower
+
+    def _stop(self) -> None:
+        if follower := self._follower:
+            follower.kill()
+            follower.wait()
+            with suppress(OSError):
+                cast(IO[str], follower.stdin).close()
+            self._follower = None
 
     @contextmanager
     def following(
@@ -164,7 +157,7 @@ class Tracker(AbstractContextManager["Tracker"]):
         import psutil
 
         try:
-            process = psutil.Process(self._follower.pid)
+            process = psutil.Process(self.start().pid)
             activity = process.cpu_times(), process.num_ctx_switches()
         except psutil.Error:
             return math.inf
@@ -174,30 +167,23 @@ class Tracker(AbstractContextManager["Tracker"]):
 
     def _send(self, request: str, path: Path, uri: str) -> bool:
         with self._lock:
-            self._follower = self._follower or self._start()
             # Through the pipe, since a URI may hold a password and arguments are public.
             line = json.dumps({"request": request, "path": str(path), "uri": uri})
             try:
-                print(line, file=self._follower.stdin, flush=True)
+                print(line, file=self.start().stdin, flush=True)
             except OSError:
                 return False
         return True
 
-    def _start(self) -> Any:
-        follower = (self._early and self._early.take()) or _new_follower()
+    def _take_answers(self, lines: IO[str]) -> None:
+        with lines:
+            for answer in map(json.loads, lines):
+                self._answers.pop(answer.pop("path")).set_result(answer)
+        while self._answers:
+            self._answers.popitem()[1].set_result(_ENDED)
 
-        def listen() -> None:
-            with follower.stdout:
-                for answer in map(json.loads, follower.stdout):
-                    self._answers.pop(answer.pop("path")).set_result(answer)
-            while self._answers:
-                self._answers.popitem()[1].set_result(_ENDED)
 
-        def log_its_errors() -> None:
-            with follower.stderr:
-                for line in follower.stderr:
-                    logger.info("MLflow follower: %s", without_password(line.rstrip()))
-
-        threading.Thread(target=listen, daemon=True).start()
-        threading.Thread(target=log_its_errors, daemon=True).start()
-        return follower
+def _log_errors(lines: IO[str]) -> None:
+    with lines:
+        for line in lines:
+            logger.info("MLflow follower: %s", without_password(line.rstrip()))
