@@ -130,12 +130,13 @@ def test_an_error_is_an_outcome_and_its_traceback_is_logged(executor):
     assert "in refuse" in Path("log").read_text()
 
 
-def test_what_a_task_prints_goes_to_the_log_once_and_not_to_the_terminal(executor, capfd):
+def test_what_a_task_prints_goes_to_the_log_once(executor, capfd):
     outcome_of(executor, Call(chatter, "first"))
     outcome_of(executor, Call(chatter, "second"))
     said = [f"{stream} {word}" for stream in ("out", "err") for word in ("first", "second")]
     assert [Path("log").read_text().count(line) for line in said] == [1] * 4
-    assert tuple(capfd.readouterr()) == ("", "")
+    shown = "".join(capfd.readouterr())  # In this process, it may be a debugger's prompt.
+    assert shown.splitlines() == (said if isinstance(executor, InProcess) else [])
 
 
 def test_the_devices_that_tasks_chose_are_gathered(executor, use):

@@ -51,11 +51,11 @@ def shown() -> Iterator[None]:
 
 @contextmanager
 def diverted(
-    name: Literal["stdout", "stderr"], source: str, applies: Callable[[], bool]
+    name: Literal["stdout", "stderr"], source: str, applies: Callable[[], bool], *, echo: bool
 ) -> Iterator[None]:
     """Send to the log what Python code prints in the threads for which `applies()` holds."""
     stream = getattr(sys, name)
-    setattr(sys, name, diversion := _Diversion(stream, source, applies))
+    setattr(sys, name, diversion := _Diversion(stream, source, applies, echo))
     try:
         yield
     finally:
@@ -66,13 +66,18 @@ def diverted(
 
 @contextmanager
 def as_a_worker() -> Iterator[None]:
-    """Log what this thread prints, and its stack if the process crashes."""
+    """Log what this thread prints, and its stack if the process crashes.
+
+    The text is still printed too, since it may be a debugger's prompt.
+    """
     thread, file = threading.current_thread(), _own_log.get()
+
+    def is_this_thread() -> bool:
+        return threading.current_thread() is thread
+
     with ExitStack() as stack:
         for name in ("stdout", "stderr"):
-            stack.enter_context(
-                diverted(name, "The worker printed", lambda: threading.current_thread() is thread)
-            )
+            stack.enter_context(diverted(name, "The worker printed", is_this_thread, echo=True))
         if file and not faulthandler.is_enabled():
             with suppress(OSError):
                 faulthandler.enable(stack.enter_context(file.open("a")))
@@ -116,8 +121,10 @@ class _Terminal(logging.Handler):
 class _Diversion:
     """Stands in for a text stream. Once ended, it only passes text on, for whoever kept it."""
 
-    def __init__(self, stream: TextIO, source: str, applies: Callable[[], bool]) -> None:
-        self._stream, self._source, self._applies = stream, source, applies
+    def __init__(
+        self, stream: TextIO, source: str, applies: Callable[[], bool], echo: bool
+    ) -> None:
+        self._stream, self._source, self._applies, self._echo = stream, source, applies, echo
         self._unfinished_line = ""
 
     def write(self, text: str) -> int:
@@ -126,7 +133,7 @@ class _Diversion:
         lines, _, rest = (self._unfinished_line + text).rpartition("\n")
         self._unfinished_line = rest[-LONGEST_ENTRY:]
         self._log(lines)
-        return len(text)
+        return self._stream.write(text) if self._echo else len(text)
 
     def end(self) -> None:
         self._applies = lambda: False

@@ -121,7 +121,9 @@ def _connected(address: str) -> Iterator[None]:
     with ExitStack() as stack:
         ray_threads: set[threading.Thread] = set()
         stack.enter_context(
-            logs.diverted("stdout", "Ray", lambda: threading.current_thread() in ray_threads)
+            logs.diverted(
+                "stdout", "Ray", lambda: threading.current_thread() in ray_threads, echo=False
+            )
         )
         stack.callback(ray.shutdown)
         with warnings.catch_warnings(action="ignore"):
