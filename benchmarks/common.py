@@ -8,6 +8,13 @@ from pathlib import Path
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 FRAUD = DATA / "fraud" / "creditcard.parquet"
+ONE_CHEAP_TRIAL = {
+    "space": {"resamplers": {"none": {}}, "learners": {"logistic_regression": {"C": 1.0}}},
+    "trials": 1,
+    "workers": 0,
+    "tracking_uri": "none",
+    "progress": False,
+}
 
 
 def options(description, **defaults):

@@ -1,5 +1,9 @@
+import json
+
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from imblearn.metrics import geometric_mean_score
 from sklearn import metrics as sk
 from sklearn.linear_model import LogisticRegression
@@ -10,8 +14,10 @@ from rarefind.decision import tuning
 from rarefind.decision.calibration import fit_calibration
 from rarefind.decision.ensemble import TiltedLoss, choose_members
 from rarefind.decision.goal import Goal
+from rarefind.decision.limit_status import MET, status_of
 from rarefind.decision.limits import Limit
-from rarefind.decision.measures import count
+from rarefind.decision.measures import Measures, count
+from rarefind.decision.rule import rule_from_json, rule_to_json
 from rarefind.decision.sweep import Sweep
 from rarefind.decision.truth import Costs, Truth
 from rarefind.decision.tuning import cross_fitted, shortfall, tune
@@ -73,8 +79,8 @@ def test_with_many_rare_rows_the_labels_overrule_wrong_probabilities(priors):
     wrong = p * np.where(np.arange(len(priors)), 5, 1)
     goal = Goal("f1", len(priors), 0)
     right, misled = (
-        count(Truth(y), tune(goal, Truth(y), given).decide(given), goal).metric("f1", goal.positive)
-        for given in (p, wrong / wrong.sum(axis=1, keepdims=True))
+        count(Truth(y), tune(goal, Truth(y), said).decide(said), goal).metric("f1", goal.positive)
+        for said in (p, wrong / wrong.sum(axis=1, keepdims=True))
     )
     assert misled > right - 0.01
 
@@ -241,3 +247,110 @@ def test_the_ensemble_mixes_complementary_trials_within_its_bound():
     assert (
         loss(sum(w * terms[t] for t, w in weights.items())) < min(map(loss, terms.values())) - 0.03
     )
+
+
+scored_rows = st.lists(
+    st.tuples(st.booleans(), st.integers(1, 19), st.sampled_from([0.5, 1.0, 3.0])),
+    min_size=4,
+    max_size=150,
+).filter(lambda rows: len({label for label, _, _ in rows}) == 2)
+limits = st.builds(
+    lambda kind, level: Limit(kind, int(kind in ("precision", "recall")), level),
+    st.sampled_from(["precision", "recall", "fpr", "alerts"]),
+    st.floats(0.05, 0.95),
+)
+quickly = settings(derandomize=True, max_examples=80, deadline=None)
+
+
+def unpacked(rows):
+    y, scores, weights = np.array(rows).T
+    return y.astype(int), two_columns(scores / 20), weights
+
+
+@quickly
+@given(scored_rows, st.sampled_from(["mcc", "balanced_accuracy", "accuracy"]))
+def test_no_cut_beats_the_tuned_one_and_a_stored_rule_decides_the_same(rows, metric):
+    y, p, weights = unpacked(rows)
+    goal, truth = Goal(metric, 2, 0), Truth(y, weights)
+    rule = tune(goal, truth, p)
+
+    def score(said):
+        return count(truth, said.astype(int), goal).metric(metric, 1)
+
+    rivals = [score(p[:, 1] >= cut) for cut in [*p[y == 1, 1], 2]]
+    assert score(rule.decide(p)) >= max(rivals) - 1e-9
+    stored = rule_from_json(json.loads(json.dumps(rule_to_json(rule))))
+    assert stored.decide(p).tolist() == rule.decide(p).tolist()
+
+
+@quickly
+@given(scored_rows, limits, st.sampled_from(["rows", "groups", "times"]))
+def test_an_assured_limit_holds_on_the_rows_at_hand(rows, limit, kind):
+    y, p, _ = unpacked(rows)
+    extra = {} if kind == "rows" else {kind: np.arange(len(y)) // 2}
+    goal, truth = Goal("f1", 2, 0, (limit,)), Truth(y, **extra)
+    said = tune(goal, truth, p).decide(p)
+    if not shortfall(goal, truth, said):
+        assert holds([limit], y, said)
+        assert limit.kind != "precision" or y[said == 1].sum() >= 10
+
+
+@quickly
+@given(scored_rows, st.floats(0.05, 0.9), st.floats(0, 0.09))
+def test_a_higher_recall_floor_never_flags_fewer_rows(rows, level, more):
+    y, p, _ = unpacked(rows)
+    low, high = (
+        tune(Goal("mcc", 2, 0, (Limit("recall", 1, floor),)), Truth(y), p).decide(p)
+        for floor in (level, level + more)
+    )
+    assert (high >= low).all()
+
+
+def outcome(found, missed, false, quiet=500, *, timed=False):
+    """Measures of a rule with these counts, whose rows come in an even mix."""
+    y, said = np.repeat([[1, 1], [1, 0], [0, 1], [0, 0]], [found, missed, false, quiet], axis=0).T
+    when = np.concatenate([np.linspace(0, 1, n) for n in (found, missed, false, quiet)])
+    return Truth(y, times=when if timed else None), two_columns(said / 2), said
+
+
+@pytest.mark.parametrize(
+    ("folds", "holdout", "timed", "status"),
+    [
+        ((160, 40, 40), (40, 10, 10), False, "met"),
+        ((160, 40, 40), (5, 5, 5), False, "unconfirmed"),
+        ((160, 40, 40), (20, 30, 60), False, "refuted"),
+        ((160, 40, 40), (0, 50, 0), False, "idle"),
+        ((160, 40, 40), (0, 50, 1), False, "idle"),
+        ((160, 40, 40), (1, 49, 0), False, "idle"),
+        ((9, 191, 0), (3, 47, 0), False, "unassured"),
+        ((160, 40, 40), (40, 10, 10), True, "met"),
+        ((160, 40, 40), (5, 5, 5), True, "drifting"),
+        ((160, 40, 40), (30, 20, 20), True, "drifting"),
+    ],
+)
+def test_what_the_holdout_makes_of_a_precision_floor(folds, holdout, timed, status):
+    limit = Limit("precision", 1, 0.55 if folds[0] > 9 else 0.3)
+    goal = Goal("f1", 2, 0, (limit,))
+    both = (Measures(goal, *outcome(*counts, timed=timed)) for counts in (folds, holdout))
+    assert status_of(limit, *both) == status
+
+
+@pytest.mark.parametrize("fade", [0, 0.6, 1.2])
+def test_in_time_order_a_floor_called_met_holds_in_the_next_period(fade):
+    rng, limit = np.random.default_rng(0), Limit("recall", 1, 0.7)
+    goal, held = Goal("precision", 2, 0, (limit,)), []
+
+    def period(start, end, rows):
+        times, y = np.linspace(start, end, rows), (rng.random(rows) < 0.1).astype(int)
+        margins = rng.normal(size=rows) + y * (2.5 - fade * times)
+        return Truth(y, times=times), two_columns(1 / (1 + np.exp(5 - 2.5 * margins)))
+
+    later, later_p = period(1, 1.2, 20_000)
+    for _ in range(50):
+        parts = period(0.32, 0.8, 2400), period(0.8, 1, 1000)
+        rule = tune(goal, *parts[0])
+        if status_of(limit, *(Measures(goal, t, p, rule.decide(p)) for t, p in parts)) in MET:
+            held.append(holds([limit], later.labels, rule.decide(later_p)))
+
+    assert len(held) >= 30
+    assert np.mean(held) >= 0.85

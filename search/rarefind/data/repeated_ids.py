@@ -9,6 +9,7 @@ import pandas as pd
 from rarefind.arrays import Array
 from rarefind.data.identifiers import is_named_as_an_id
 from rarefind.data.table import Table
+from rarefind.readers.cells import folded
 
 _FEWEST_IDS, _FEWEST_UNNAMED_IDS = 15, 50
 _LEAST_LIKENESS, _LEAST_UNNAMED_LIKENESS = 0.1, 0.3
@@ -19,16 +20,16 @@ _MOST_COLUMNS = 300
 @dataclass(frozen=True)
 class RepeatedId:
     column: str
-    codes: Array  # For each row of the table. A row with no id has a code of its own.
+    codes: Array  # For each row of the table.
     likeness: float
 
 
 def find_repeated_id(table: Table, rows: Array, known: Collection[str] = ()) -> RepeatedId | None:
     """The id whose `rows` are most alike in class. Ids in `known` are known to recur in use."""
-    found = []
+    found, known = [], {folded(name) for name in known}
     for index, column in enumerate(table.columns[:_MOST_COLUMNS]):
         sample = table.values[rows[:1000], index]
-        if column.name in known or column.kind not in ("number", "category"):
+        if folded(column.name) in known or column.kind not in ("number", "category"):
             continue
         if (sample % 1 > 0).any():
             continue
@@ -38,10 +39,15 @@ def find_repeated_id(table: Table, rows: Array, known: Collection[str] = ()) -> 
         is_quantity = column.kind == "number" and not is_named
         likeness = _likeness(values, table.labels[rows], is_quantity=is_quantity)
         if likeness >= (_LEAST_LIKENESS if is_named else _LEAST_UNNAMED_LIKENESS):
-            codes = pd.factorize(table.values[:, index])[0]
-            codes = np.where(codes < 0, codes.max() + np.cumsum(codes < 0), codes)
-            found.append(RepeatedId(column.name, codes, likeness))
+            found.append(RepeatedId(column.name, id_codes(table, column.name), likeness))
     return max(found, key=lambda one: (is_named_as_an_id(one.column), one.likeness), default=None)
+
+
+def id_codes(table: Table, name: str) -> Array:
+    """A row with no id has a code of its own."""
+    index = [column.name for column in table.columns].index(name)
+    codes = pd.factorize(table.values[:, index])[0]
+    return np.where(codes < 0, codes.max() + np.cumsum(codes < 0), codes)
 
 
 def _likeness(values: Array, labels: Array, *, is_quantity: bool) -> float:

@@ -1,5 +1,6 @@
 """Divide rows into a holdout and folds, by class, by group and by time."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,6 +16,7 @@ from rarefind.errors import InputError, plural
 
 TRAIN, VALIDATE = 1, 2
 DEFAULT_FOLDS = 5
+_FOLDS_PER_PART = 3
 _FIRST_TRAINING_SHARE = 0.4  # In time order, the rows that come before the first fold.
 
 
@@ -50,15 +52,19 @@ class Splits:
         return (self.roles[:, self.scored] == VALIDATE).argmax(axis=0)
 
 
-def folds_by_id(table: Table, splits: Splits, ids: Array, seed: int) -> Splits:
-    """Other folds of the rows that were searched on, in which each id stays on one side."""
-    rows, folds = splits.scored, len(splits) // splits.repeats
-    parts = deal(
-        ids[rows], table.labels[rows], np.full(folds, 1 / folds), np.random.default_rng(seed)
-    )
-    roles = np.zeros((folds, len(table.labels)), np.int8)
-    roles[:, rows] = np.where(parts == np.arange(folds)[:, None], VALIDATE, TRAIN)
-    return Splits(roles[(roles == VALIDATE).any(axis=1)], rows[:0], units=ids)
+def folds_by_id(table: Table, splits: Splits, ids: Array, share: float, seed: int) -> Splits:
+    """Folds that validate at least a `share` of the searched rows, each on ids new to it.
+
+    A model averages its folds, so each part of the ids is left out of several of the study's folds.
+    """
+    rows, rng = splits.scored, np.random.default_rng(seed)
+    parts = deal(ids[rows], table.labels[rows], np.full(DEFAULT_FOLDS, 1 / DEFAULT_FOLDS), rng)
+    folds = []
+    for part in np.unique(parts)[: math.ceil(share * DEFAULT_FOLDS)]:
+        roles = np.where(splits.roles[:_FOLDS_PER_PART] == TRAIN, TRAIN, 0).astype(np.int8)
+        roles[:, rows[parts == part]] = VALIDATE
+        folds.append(roles)
+    return Splits(np.vstack(folds), rows[:0], len(folds[0]), ids)
 
 
 class Splitter:

@@ -8,7 +8,7 @@ import numpy as np
 
 from rarefind.arrays import Array
 from rarefind.decision.counts import Counts, judges_decisions
-from rarefind.decision.limits import Limit
+from rarefind.decision.limits import Allowance, Limit
 from rarefind.decision.truth import Costs, Truth
 
 LOSSES = ("log_loss", "brier", "cost")
@@ -65,7 +65,12 @@ class Goal:
         """The chance that each limit may fail, so that all hold at the stated confidence."""
         return (1 - self.confidence) / max(len(self.limits), 1)
 
-    def shortfall(self, counts: Counts, worths: Sequence[float]) -> Array:
-        gaps = zip(self.limits, worths, strict=True)
+    def allowances(self, truth: Truth, decisions: Array) -> list[Allowance]:
+        return [limit.allowance(truth, decisions, self.risk) for limit in self.limits]
+
+    def shortfall(self, counts: Counts, allowances: Sequence[Allowance]) -> Array:
+        gaps = zip(self.limits, allowances, strict=True)
         start = np.zeros(counts.hits.shape[:-1])
-        return sum((limit.shortfall(counts, self.risk, worth) for limit, worth in gaps), start)
+        return sum(
+            (limit.shortfall(counts, self.risk, allowance) for limit, allowance in gaps), start
+        )

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from rarefind.arrays import Array
 from rarefind.config import plugins
 from rarefind.config.settings import GoalSettings
 from rarefind.data.costs import cost_matrix
@@ -21,6 +22,10 @@ from rarefind.errors import InputError, unknown
 _AVERAGES = [f"{kind}_{how}" for kind in ("precision", "recall") for how in ("macro", "weighted")]
 _METRICS = [*REPORTED, *_AVERAGES, "f2", "f0.5", "cost"]
 _SCORE_NAMES = ("score", "prob")
+
+
+class TrivialGoalError(InputError):
+    """The metric is best served by a useless rule, and no limit prevents that."""
 
 
 def build_goal(settings: GoalSettings, positive: str | None, table: Table) -> Goal:
@@ -43,7 +48,7 @@ def build_goal(settings: GoalSettings, positive: str | None, table: Table) -> Go
         tuned=settings.rule == "tuned",
     )
     if goal.limits and not goal.tuned:
-        raise InputError("Limits need a tuned rule, so they cannot go with `rule: plain`.")
+        raise InputError("Limits cannot go with `rule: plain`. Give --rule tuned.")
     if not judges_decisions(goal.metric) and goal.metric not in REPORTED:
         if not plugins.is_import_path(goal.metric):
             raise unknown("metric", goal.metric, _METRICS)
@@ -54,8 +59,10 @@ def build_goal(settings: GoalSettings, positive: str | None, table: Table) -> Go
     return goal
 
 
-def truth_of(table: Table) -> Truth:
-    return Truth(table.labels, table.weights, table.amounts, table.groups)
+def truth_of(table: Table, units: Array | None = None) -> Truth:
+    """`units` are sets of rows that are not independent, where those are more than the groups."""
+    groups = table.groups if units is None else units
+    return Truth(table.labels, table.weights, table.amounts, groups, table.times)
 
 
 def _require_a_trade_off(goal: Goal) -> None:
@@ -66,12 +73,12 @@ def _require_a_trade_off(goal: Goal) -> None:
         for limit in goal.limits
     ]
     if goal.metric == "recall" and all(pushes_to_flag):
-        raise InputError(
+        raise TrivialGoalError(
             "Recall alone is maximised by flagging every row. Add --min-precision, --max-fpr or "
             "--alert-budget, or use --metric f2, which favours recall."
         )
     if goal.metric == "precision" and not any(pushes_to_flag):
-        raise InputError(
+        raise TrivialGoalError(
             "Precision alone is maximised by flagging one sure row. Add --min-recall, or use "
             "--metric f0.5, which favours precision."
         )

@@ -65,7 +65,8 @@ def with_intervals(exact: Measures, seed: int) -> tuple[dict[str, Interval], lis
             sources = [Measures(*outputs, whole_draws(truth, _DRAWS_FOR_A_CUSTOM_METRIC, rng))]
         overall[name] = interval(float(exact.value(name)), [m.value(name) for m in sources], tail)
 
-    doubted = [_Doubted(drawn, exact, _DOUBT, rng, hopeful=hope) for hope in (False, True)]
+    if goal.classes > 2:  # Of two, the overall scores are one class's, and share its intervals.
+        doubted = [_Doubted(drawn, exact, _DOUBT, rng, hopeful=hope) for hope in (False, True)]
     flagged = np.bincount(exact.decisions, minlength=goal.classes)
     classes: list[dict[str, Any]] = [
         {"rows": int(size), "predicted": int(calls)}

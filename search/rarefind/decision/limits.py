@@ -10,6 +10,22 @@ from rarefind.arrays import Array
 from rarefind.decision.counts import Counts, share
 from rarefind.decision.truth import Truth
 
+# A rule that finds fewer rows than this, or a smaller share of them, meets no precision floor.
+FEWEST_HITS, LEAST_RECALL = 10, 0.01
+_PERIODS = 5
+_PERIODS_AHEAD = 7  # From the middle of the folds to the end of the period after the holdout.
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """What a limit must allow for, beyond the noise of independent rows."""
+
+    worth: float = 1.0  # Independent rows per unit of weight.
+    drift: float = 0.0  # How far the proportion may fall with time, as arcsin(sqrt(p)).
+
+    def at_least(self, other: "Allowance") -> "Allowance":
+        return Allowance(min(self.worth, other.worth), max(self.drift, other.drift))
+
 
 @dataclass(frozen=True)
 class Limit:
@@ -35,28 +51,38 @@ class Limit:
         out_of = predicted if self.kind == "precision" else counts.actual[..., self.label]
         return share(hits, out_of), out_of
 
-    def assured(self, counts: Counts, risk: float, worth: float) -> Array:
+    def assured(self, counts: Counts, risk: float, allowance: Allowance) -> Array:
         """A lower bound on the proportion that holds even though the cut was chosen by it."""
         observed, weight = self.proportion(counts)
         # Precision is not monotone in the cut, so noise gets many chances to pass it.
-        return _wilson(observed, weight * worth, risk / (4 if self.kind == "precision" else 1.5))
+        chances = 4 if self.kind == "precision" else 1.5
+        bound = _wilson(observed, weight * allowance.worth, risk / chances)
+        if allowance.drift:
+            bound = np.sin(np.maximum(_angle(bound) - allowance.drift, 0)) ** 2
+        if self.kind != "precision":
+            return bound
+        hits, actual = counts.hits[..., self.label], counts.actual[..., self.label]
+        return bound * (hits * allowance.worth >= FEWEST_HITS) * (hits >= LEAST_RECALL * actual)
 
     def at_most(self, counts: Counts, worth: float) -> float:
         """A 97.5% upper bound on the proportion, for a rule that was fixed beforehand."""
         observed, weight = self.proportion(counts)
         return float(1 - _wilson(1 - observed, weight * worth, 0.025))
 
-    def shortfall(self, counts: Counts, risk: float, worth: float) -> Array:
-        return np.maximum(self.stated(self.level) - self.assured(counts, risk, worth), 0)
+    def shortfall(self, counts: Counts, risk: float, allowance: Allowance) -> Array:
+        return np.maximum(self.stated(self.level) - self.assured(counts, risk, allowance), 0)
+
+    def allowance(self, truth: Truth, decisions: Array, risk: float) -> Allowance:
+        worth = self.worth(truth, decisions)
+        if truth.times is None:
+            return Allowance(worth)
+        return Allowance(worth, self._drift(truth, truth.times, decisions, worth, risk))
 
     def worth(self, truth: Truth, decisions: Array) -> float:
         """Independent rows per unit of weight: below 1 where rows of a group err together."""
         if truth.weights is None and truth.groups is None:
             return 1.0
-        called, belongs = decisions == self.label, truth.labels == self.label
-        counted = {"precision": called, "alerts": np.ones_like(called)}.get(self.kind, belongs)
-        weights = truth.weighted(counted.astype(float))
-        successes = weights * (called if self.kind == "alerts" else called & belongs)
+        weights, successes = self._trials(truth, decisions)
         if not (total := weights.sum()):
             return 1.0 if truth.weights is None else 1 / truth.weights.max()
         worth = total / (weights**2).sum()
@@ -69,6 +95,43 @@ class Limit:
                 return total / (by_group**2).sum()
             worth = min(worth, rate * (1 - rate) * total / max(spread, 1e-12) * (1 - 3 / groups))
         return float(worth)
+
+    def _trials(self, truth: Truth, decisions: Array) -> tuple[Array, Array]:
+        """The weight with which each row counts in the proportion, and counts as a success."""
+        called, belongs = decisions == self.label, truth.labels == self.label
+        counted = {"precision": called, "alerts": np.ones_like(called)}.get(self.kind, belongs)
+        weights = truth.weighted(counted.astype(float))
+        return weights, weights * (called if self.kind == "alerts" else called & belongs)
+
+    def _drift(
+        self, truth: Truth, times: Array, decisions: Array, worth: float, risk: float
+    ) -> float:
+        """How far a later period may be below these: a falling trend, and the scatter of periods.
+
+        On the scale of `_angle`, a proportion of n rows has variance 1 / 4n whatever its value.
+        """
+        periods = np.searchsorted(np.quantile(times, np.arange(1, _PERIODS) / _PERIODS), times)
+        rows, right = (
+            np.bincount(periods, part * worth) for part in self._trials(truth, decisions)
+        )
+        when = np.flatnonzero(rows)
+        if len(when) < 2:
+            return 0.0
+        rows, angles = rows[when], _angle((right[when] + 3 / 8) / (rows[when] + 3 / 4))
+        when, angles = (part - np.average(part, weights=rows) for part in (when, angles))
+        leverage = rows @ when**2
+        slope, slope_variance = rows @ (when * angles) / leverage, 1 / (4 * leverage)
+        # A trend that noise could explain counts for less.
+        fall = max(-slope, 0) * slope**2 / (slope**2 + slope_variance) * _PERIODS_AHEAD
+        variance = rows @ angles**2 / rows.sum() * len(rows) / (len(rows) - 1)
+        # The bound already allows for the noise of all the rows together.
+        pooled = 1 / (4 * rows.sum())
+        scatter = np.sqrt(max(variance, 2 * pooled)) - np.sqrt(pooled)
+        return float(fall + NormalDist().inv_cdf(1 - risk) * scatter)
+
+
+def _angle(proportion: Array) -> Array:
+    return np.arcsin(np.sqrt(np.clip(proportion, 0, 1)))
 
 
 def _wilson(observed: Array, rows: Array, risk: float) -> Array:

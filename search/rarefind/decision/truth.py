@@ -13,6 +13,7 @@ class Truth:
     weights: Array | None = None
     amounts: Array | None = None
     groups: Array | None = None
+    times: Array | None = None
 
     def take(self, rows: Array) -> "Truth":
         return Truth(**{name: part[rows] for name, part in vars(self).items() if part is not None})

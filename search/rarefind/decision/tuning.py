@@ -7,6 +7,7 @@ import numpy as np
 from rarefind.arrays import Array
 from rarefind.decision.expectation import expected_best, f_beta, steady_cut
 from rarefind.decision.goal import Goal
+from rarefind.decision.limits import Allowance
 from rarefind.decision.measures import count
 from rarefind.decision.ranks import thinned
 from rarefind.decision.rule import CutRule, OffsetRule, Rule
@@ -19,6 +20,7 @@ _SHIFTS = np.linspace(-1.5, 1.5, 21)
 _FEWEST_ROWS_FOR_OWN_WEIGHT = 20
 _MOST_CLASSES_WITH_OWN_WEIGHTS = 20
 _ROUNDS_UNDER_LIMITS = 4
+_ROUNDS_TO_SETTLE = 8
 
 
 def tune(goal: Goal, truth: Truth, probabilities: Array) -> Rule:
@@ -26,16 +28,22 @@ def tune(goal: Goal, truth: Truth, probabilities: Array) -> Rule:
     rule = _free_rule(goal, truth, probabilities)
     if not goal.limits or not shortfall(goal, truth, rule.decide(probabilities, truth.amounts)):
         return rule
-    # What a weighted or grouped row is worth depends on the rule, so the two settle in turn.
-    for attempt in range(1 if truth.weights is None and truth.groups is None else 4):
+    # With weights, groups or times the allowances depend on the rule, so the two settle in turn.
+    plain = truth.weights is None and truth.groups is None and truth.times is None
+    allowances: list[Allowance] = []
+    for attempt in range(1 if plain else _ROUNDS_TO_SETTLE):
         decisions = rule.decide(probabilities, truth.amounts)
         if attempt and not shortfall(goal, truth, decisions):
             break
-        worths = [limit.worth(truth, decisions) for limit in goal.limits]
+        needed = goal.allowances(truth, decisions)
+        # The first rule may be far from the last. After it they only grow, so that this ends.
+        allowances = list(map(Allowance.at_least, needed, allowances)) if attempt > 1 else needed
         if isinstance(rule, CutRule):
-            rule = best_cut(rule, goal, truth, rule.margins(probabilities, truth.amounts), worths)
+            rule = best_cut(
+                rule, goal, truth, rule.margins(probabilities, truth.amounts), allowances
+            )
         else:
-            rule = _offsets_within_limits(rule, goal, truth, probabilities, worths)
+            rule = _offsets_within_limits(rule, goal, truth, probabilities, allowances)
     return rule
 
 
@@ -51,8 +59,9 @@ def cross_fitted(goal: Goal, truth: Truth, probabilities: Array, parts: Array) -
 
 def shortfall(goal: Goal, truth: Truth, decisions: Array) -> float:
     """How far the limits are from assured. 0 means that all are met."""
-    worths = [limit.worth(truth, decisions) for limit in goal.limits]
-    return float(goal.shortfall(count(truth, decisions, goal), worths)) if worths else 0.0
+    if not goal.limits:
+        return 0.0
+    return float(goal.shortfall(count(truth, decisions, goal), goal.allowances(truth, decisions)))
 
 
 def _free_rule(goal: Goal, truth: Truth, probabilities: Array) -> Rule:
@@ -87,11 +96,11 @@ def _free_rule(goal: Goal, truth: Truth, probabilities: Array) -> Rule:
 
 
 def best_cut(
-    rule: CutRule, goal: Goal, truth: Truth, margins: Array, worths: list[float]
+    rule: CutRule, goal: Goal, truth: Truth, margins: Array, allowances: list[Allowance]
 ) -> CutRule:
     """Exactly the best on these rows."""
     sweep = _sweep(rule.positive, goal, truth, margins)
-    return replace(rule, cut=_best_of(sweep, sweep.candidates(), worths))
+    return replace(rule, cut=_best_of(sweep, sweep.candidates(), allowances))
 
 
 def _sweep(positive: int, goal: Goal, truth: Truth, margins: Array) -> Sweep:
@@ -99,9 +108,9 @@ def _sweep(positive: int, goal: Goal, truth: Truth, margins: Array) -> Sweep:
     return Sweep(goal, truth, positive, margins.astype(float, copy=False), other)
 
 
-def _best_of(sweep: Sweep, cuts: Array, worths: list[float]) -> float:
+def _best_of(sweep: Sweep, cuts: Array, allowances: list[Allowance]) -> float:
     counts = sweep.counts(cuts)
-    gaps = sweep.goal.shortfall(counts, worths)
+    gaps = sweep.goal.shortfall(counts, allowances)
     best = np.where(gaps == gaps.min(), sweep.merits(cuts, counts), -np.inf).argmax()
     return sweep.widened(cuts[best])
 
@@ -128,16 +137,16 @@ def _class_weights(goal: Goal, truth: Truth, probabilities: Array) -> OffsetRule
 
 
 def _offsets_within_limits(
-    rule: OffsetRule, goal: Goal, truth: Truth, probabilities: Array, worths: list[float]
+    rule: OffsetRule, goal: Goal, truth: Truth, probabilities: Array, allowances: list[Allowance]
 ) -> OffsetRule:
     utilities, offsets = rule.utilities(probabilities, truth.amounts), rule.offsets.copy()
     for _ in range(_ROUNDS_UNDER_LIMITS):
         for label in dict.fromkeys(limit.label for limit in goal.limits):
             sweep = _class_sweep(goal, truth, utilities, offsets, label)
             cuts = np.union1d(thinned(sweep.candidates(), 400), -offsets[label])
-            offsets[label] = -_best_of(sweep, cuts, worths)
+            offsets[label] = -_best_of(sweep, cuts, allowances)
         counts = count(truth, (utilities + offsets).argmax(axis=1), goal)
-        if not goal.shortfall(counts, worths):
+        if not goal.shortfall(counts, allowances):
             break
     return replace(rule, offsets=offsets)
 

@@ -38,7 +38,7 @@ class Problem:
     @cached_property
     def scored(self) -> Truth:
         """The rows that have out-of-fold scores."""
-        return truth_of(self.table).take(self.splits.scored)
+        return truth_of(self.table, self.splits.units).take(self.splits.scored)
 
     def may_choose(self, name: str) -> bool:
         """Whether the search sets `prepare.NAME` by itself.

@@ -3,6 +3,7 @@
 from typing import Any, Literal, NotRequired, TypedDict
 
 from rarefind.config.configuration import Params
+from rarefind.decision.new_ids import NewIds
 
 
 class Budget(TypedDict, total=False):
@@ -71,6 +72,9 @@ class ModelEntry(TypedDict):
     members: list[MemberEntry]
     metric: str
     cv: float
+    own_rule: NotRequired[bool]  # Whether the operating point is the one that was searched for.
+    on_folds: NotRequired[Interval | None]  # `cv` with its interval, where there is no holdout.
+    worse_than_folds: NotRequired[bool]  # Whether the holdout is, by far.
     positive: str | None
     threshold: float | None
     rule: dict[str, Any]
@@ -98,6 +102,7 @@ class Judgement(TypedDict):
     classes: dict[str, dict[str, Any]]
     confusion: list[list[int]]
     limits: list[dict[str, Any]]
+    new_ids: NotRequired[NewIds | None]
 
 
 class Spread(TypedDict):

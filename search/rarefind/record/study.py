@@ -54,7 +54,7 @@ class Study:
 
     def goal_at(self, point: GoalSettings) -> tuple[Goal, Truth]:
         """The goal of an operating point, and the truth about all rows under it."""
-        truth = truth_of(self.table)
+        truth = truth_of(self.table, self.splits.units)
         if (name := self.cost_column(point)) and name != self.table.cost_column:
             truth = replace(truth, amounts=self._amounts(name))
         return build_goal(point, self.settings.positive, self.table), truth

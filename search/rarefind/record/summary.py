@@ -5,12 +5,12 @@ from typing import Any
 
 from rarefind.files import read_json
 from rarefind.record.device_file import device_notes, devices_used
-from rarefind.record.documents import Manifest, StudyResult
+from rarefind.record.documents import Interval, Manifest, StudyResult
 from rarefind.record.folder import StudyFolder
 from rarefind.record.journal import Journal
 from rarefind.record.trial import STATES, Trial, best_of
 
-_FROM_THE_RESULT = ("holdout", "classes", "estimate", "nested", "limits", "verdict", "model")
+_FROM_THE_RESULT = ("holdout", "classes", "nested", "limits", "verdict", "model")
 _MLFLOW_KEYS = ("tracking_uri", "experiment_id", "run_id", "model_uri")
 
 
@@ -48,6 +48,10 @@ def summary_of(
         "trials": {state: states[state] for state in STATES} | {"running": 0},
         "best": best and {"trial": best.number, "cv": best.value, "params": best.params},
         **{key: result and result[key] for key in _FROM_THE_RESULT},
+        "estimate": result and _estimate_in_force(result),
+        "confusion": result and result["confusion"],
+        "new_ids": result and result.get("new_ids"),
+        "weight": manifest["settings"].get("weight"),
         "images": result and result.get("images"),
         "earlier_rules": max(len(read_json(folder.decisions_file, [])) - 1, 0),
         "model_file": result and str(folder.model_file),
@@ -57,3 +61,8 @@ def summary_of(
         "notes": [*(result["notes"] if result else []), *device_notes(folder)],
         "mlflow": dict.fromkeys(_MLFLOW_KEYS) | read_json(folder.mlflow_file, {}),
     }
+
+
+def _estimate_in_force(result: StudyResult) -> Interval | None:
+    model = result["model"]
+    return result["estimate"] if model.get("own_rule", True) else model["on_folds"]

@@ -1,6 +1,7 @@
 """A study's answer in plain words, the same in the terminal and in the report."""
 
 import math
+import shlex
 from collections.abc import Iterator
 from typing import Any
 
@@ -33,6 +34,13 @@ def number(value: float) -> str:
     return f"{value:.2g}" if 0 < abs(value) < 0.01 else f"{value:.3f}"
 
 
+def percent(share: float) -> str:
+    """Only all is 100%, and only none is 0%."""
+    if 0 < share < 0.01 or 0.99 < share < 1:
+        return f"{min(max(share, 0.0001), 0.9999) * 100:.2f}".rstrip("0").rstrip(".") + "%"
+    return f"{share:.0%}"
+
+
 def with_interval(scores: dict[str, float]) -> str:
     return "{} (95% interval {} to {})".format(
         *(number(scores[k]) for k in ("value", "low", "high"))
@@ -43,35 +51,126 @@ def capitalised(sentence: str) -> str:
     return sentence[0].upper() + sentence[1:]
 
 
+def weighted(summary: dict[str, Any]) -> str:
+    """What follows the name of a score that counts each row by its weight."""
+    return f" weighted by {summary['weight']!r}" if summary["weight"] else ""
+
+
+def under_own_rule(summary: dict[str, Any]) -> str:
+    """What follows a score from the search, once `decide` has put another rule in force."""
+    model = summary["model"]
+    return " under the study's own rule" if model and not model.get("own_rule", True) else ""
+
+
 def answer(summary: dict[str, Any]) -> Iterator[str]:
     """How good the model is, and how that is known."""
-    model, classes = summary["model"], len(summary["classes"])
-    name, searched = (
-        metric_name(metric, classes) for metric in (model["metric"], summary["metric"])
-    )
-    if summary["holdout"]:
+    new_ids = summary["new_ids"]
+    if new_ids and new_ids["lower"]:
+        yield from _lower_on_new_ids(summary)
+    yield _headline(summary)
+    yield from _counts(summary)
+    yield from _far_below_the_folds(summary)
+    if new_ids and not new_ids["lower"]:
         yield (
-            f"On {plural(model['judged_rows'], 'row')} that the search never saw, {name} is "
-            f"{with_interval(summary['holdout'][model['metric']])}."
-        )
-    else:
-        yield (
-            f"There is no holdout. Corrected for having picked the best of many trials, the "
-            f"search's {searched} is {with_interval(summary['estimate'])}. The scores by class "
-            "come from the folds and are somewhat optimistic."
-        )
-    scores = summary["classes"].get(model["positive"])
-    if scores and scores["recall"] and scores["precision"]:
-        yield (
-            f"The model finds {scores['recall']['value']:.0%} of class {model['positive']!r}, and "
-            f"{scores['precision']['value']:.0%} of the rows that it flags are right."
+            f"The folds give {_score_name(summary, new_ids['metric'])} "
+            f"{number(new_ids['new']['value'])} when every {new_ids['column']!r} is new to the "
+            f"model, and {number(new_ids['seen'])} as they are."
         )
     if nested := (summary["nested"] or {}).get(summary["metric"]):
         yield (
-            f"Repeating the whole search in {len(nested['folds'])} outer folds gives {searched} "
-            f"{number(nested['mean'])}, with a standard deviation of {number(nested['std'])}."
+            f"Repeating the whole search in {len(nested['folds'])} outer folds gives "
+            f"{_score_name(summary, summary['metric'])} {number(nested['mean'])}"
+            f"{under_own_rule(summary)}, with a standard deviation of {number(nested['std'])}."
         )
-    yield from (_limit(limit) for limit in summary["limits"] if limit["met"])
+    yield from (limit_sentence(limit, summary) for limit in summary["limits"] if limit["met"])
+
+
+def _score_name(summary: dict[str, Any], metric: str) -> str:
+    return metric_name(metric, len(summary["classes"])) + weighted(summary)
+
+
+def _lower_on_new_ids(summary: dict[str, Any]) -> Iterator[str]:
+    found = summary["new_ids"]
+    column = found["column"]
+    yield (
+        f"For a {column!r} that the model has not seen, {_score_name(summary, found['metric'])} is "
+        f"{with_interval(found['new'])}."
+    )
+    yield (
+        f"That column repeats, and every other score and limit here holds only for values of it "
+        f"that recur. If they will be new, run again with --group {shlex.quote(column)}; if they "
+        f"will recur, with --keep {shlex.quote(column)}."
+    )
+
+
+def _headline(summary: dict[str, Any]) -> str:
+    model = summary["model"]
+    name = _score_name(summary, model["metric"])
+    if summary["holdout"]:
+        return (
+            f"On {plural(model['judged_rows'], 'row')} that the search never saw, {name} is "
+            f"{with_interval(summary['holdout'][model['metric']])}."
+        )
+    if under_own_rule(summary):
+        return (
+            f"There is no holdout. On the folds, the rule in force has {name} "
+            f"{with_interval(summary['estimate'])}. This and the scores by class are somewhat "
+            "optimistic, as the model was chosen on the same rows."
+        )
+    return (
+        f"There is no holdout. Corrected for having picked the best of many trials, the search's "
+        f"{_score_name(summary, summary['metric'])} is {with_interval(summary['estimate'])}. The "
+        "scores by class come from the folds and are somewhat optimistic."
+    )
+
+
+def _counts(summary: dict[str, Any]) -> Iterator[str]:
+    """What the rule does, in rows."""
+    labels, confusion = list(summary["classes"]), summary["confusion"]
+    if (positive := summary["model"]["positive"]) is None:
+        yield _most_confused(labels, confusion)
+        return
+    scores, own = summary["classes"][positive], labels.index(positive)
+    counts = (
+        f"{confusion[own][own]:,} of {scores['rows']:,} found, "
+        f"{plural(confusion[1 - own][own], 'false alert')}"
+    )
+    if not scores["recall"] or not scores["precision"]:
+        yield f"Class {positive!r}: {counts}."
+        return
+    yield (
+        f"{'By weight, the' if summary['weight'] else 'The'} model finds "
+        f"{percent(scores['recall']['value'])} of class {positive!r}, and "
+        f"{percent(scores['precision']['value'])} of the rows that it flags are right "
+        f"({'in rows, ' if summary['weight'] else ''}{counts})."
+    )
+
+
+def _most_confused(labels: list[str], confusion: list[list[int]]) -> str:
+    places = range(len(labels))
+    right = f"{sum(confusion[k][k] for k in places):,} of {sum(map(sum, confusion)):,} rows"
+    true, said = max(
+        ((true, said) for true in places for said in places if true != said),
+        key=lambda at: (confusion[at[0]][at[1]] + confusion[at[1]][at[0]], confusion[at[0]][at[1]]),
+    )
+    if not confusion[true][said]:
+        return f"The model gets {right} right."
+    return (
+        f"The model gets {right} right. It most often confuses {labels[true]!r} and "
+        f"{labels[said]!r}: {confusion[true][said]:,} of {sum(confusion[true]):,} rows of the "
+        f"first are called the second, and {confusion[said][true]:,} of {sum(confusion[said]):,} the "
+        "other way round."
+    )
+
+
+def _far_below_the_folds(summary: dict[str, Any]) -> Iterator[str]:
+    model = summary["model"]
+    if model.get("worse_than_folds"):
+        yield (
+            f"That is far worse than the {number(model['cv'])} on the folds: these rows differ "
+            "from those that were searched on, as later ones may, or the search fitted noise. "
+            "Trust the holdout."
+        )
 
 
 def alarms(summary: dict[str, Any]) -> Iterator[str]:
@@ -81,10 +180,10 @@ def alarms(summary: dict[str, Any]) -> Iterator[str]:
         yield f"Never found: {listed(missed, 30)}."
     if absent := [label for label, scores in classes if not scores["rows"]]:
         yield f"Not measured, for lack of test rows: {listed(absent, 30)}."
-    yield from (_limit(limit) for limit in summary["limits"] if not limit["met"])
+    yield from (limit_sentence(limit, summary) for limit in summary["limits"] if not limit["met"])
 
 
-def _limit(limit: dict[str, Any]) -> str:
+def limit_sentence(limit: dict[str, Any], summary: dict[str, Any]) -> str:
     level, sure = f"{limit['level']:g}", f"with {limit['confidence'] * 100:g}% confidence"
     is_cap = limit["class"] is None
     subject = {
@@ -93,17 +192,52 @@ def _limit(limit: dict[str, Any]) -> str:
     }.get(limit["kind"], f"The {limit['kind']} floor of {level} for {limit['class']!r}")
     seen = f"{number(limit['cv'])} on the folds"
     seen += "" if limit["holdout"] is None else f" and {number(limit['holdout'])} on the holdout"
-    if limit["met"]:
-        return f"{subject} is met {sure}: {seen}."
-    if limit["refuted"] and (limit["assured"] <= limit["level"]) == is_cap:
-        return f"{subject} is NOT met: the holdout contradicts the folds ({seen})."
+    seen += weighted(summary) and f",{weighted(summary)}"
+    past = "over" if is_cap else "under"
+    match limit.get("status") or _older_status(limit):
+        case "met":
+            return f"{subject} is met {sure}: {seen}."
+        case "unconfirmed":
+            return (
+                f"{subject} is met on the folds {sure}, but the holdout is {past} it, on too few "
+                f"rows to refute it: {seen}."
+            )
+        case "refuted":
+            return f"{subject} is NOT met: the holdout contradicts the folds ({seen})."
+        case "idle":
+            return f"{subject} is NOT met: on the holdout the rule finds next to nothing ({seen})."
+        case "drifting":
+            is_past = _is_past(limit, limit["holdout"])
+            why = (
+                f"are {past} it, though too few to refute it"
+                if is_past
+                else f"are heading {past} it"
+            )
+            return f"{subject} is NOT assured for the next period: the latest rows {why} ({seen})."
     possible = (math.ceil if is_cap else math.floor)(limit["assured"] * 1000) / 1000
-    reached = limit["cv"] <= limit["level"] if is_cap else limit["cv"] >= limit["level"]
-    why = ", as there are too few rows to be that sure" if reached else ""
+    why = "the rows are too few, or vary too much," if not _is_past(limit, limit["cv"]) else ""
     return (
-        f"{subject} CANNOT be met {sure}{why}. The closest rule, which the model uses, assures "
-        f"{possible:g} ({seen})."
+        f"{subject} CANNOT be met {sure}{why and f', as {why} to be that sure'}. The closest rule, "
+        f"which the model uses, assures {possible:g} ({seen})."
     )
+
+
+def _older_status(limit: dict[str, Any]) -> str:
+    """For a result that was written before limits had one."""
+    if not limit["met"]:
+        return "unassured" if _is_past(limit, limit["assured"]) else "refuted"
+    is_past = limit["holdout"] is not None and _is_past(limit, limit["holdout"])
+    return "unconfirmed" if is_past else "met"
+
+
+def _is_past(limit: dict[str, Any], value: float) -> bool:
+    return bool(value > limit["level"] if limit["class"] is None else value < limit["level"])
+
+
+def verdict_as_shown(summary: dict[str, Any]) -> str:
+    if summary["verdict"] and under_own_rule(summary):
+        return f"Under the study's own rule, not the one in force: {verdict(summary)}"
+    return verdict(summary)
 
 
 def verdict(summary: dict[str, Any]) -> str:

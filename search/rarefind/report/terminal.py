@@ -55,8 +55,10 @@ def print_summary(
             console.print(plain(alarm, "bold red"))
         console.print()
         console.print(_class_table(summary))
+        if summary["weight"]:
+            console.print(plain(f"All scores are{sentences.weighted(summary)}.", "dim"))
         console.print()
-        console.print(plain(sentences.verdict(summary)))
+        console.print(plain(sentences.verdict_as_shown(summary)))
         console.print()
     for label, fact in facts_about(summary).items():
         console.print(Text.assemble((f"{label:<11}", "bold"), plain(fact)), soft_wrap=True)
@@ -76,7 +78,8 @@ def facts_about(summary: dict[str, Any]) -> dict[str, str]:
         params = best["params"]
         facts["Best trial"] = (
             f"{best['trial']}: resampler {params['resampler']}, model {params['learner']}, "
-            f"cross-validated {metric} {number(best['cv'])}"
+            f"cross-validated {metric}{sentences.weighted(summary)} {number(best['cv'])}"
+            f"{sentences.under_own_rule(summary)}"
         )
     if summary["model"]:
         facts["Model"] = sentences.members(summary)
@@ -86,7 +89,7 @@ def facts_about(summary: dict[str, Any]) -> dict[str, str]:
             on_gpu = " and ".join(name.removeprefix("gpu: ") for name in summary["devices"][1:])
             facts["Ran on"] = f"the GPU for {on_gpu}, the CPU for the rest" if on_gpu else "the CPU"
         facts["Rule"] = sentences.rule(summary)
-        if earlier := summary["earlier_rules"]:
+        if (earlier := summary["earlier_rules"]) and sentences.under_own_rule(summary):
             facts["Rule"] += (
                 f"; set by `decide`, over the study's own (undo: --restore {earlier - 1})"
             )
@@ -97,6 +100,10 @@ def facts_about(summary: dict[str, Any]) -> dict[str, str]:
         facts["MLflow"] = f"not up to date ({problem}). Fill the gap with: rarefind sync {study}"
     elif summary["mlflow"]["run_id"]:
         facts["MLflow"] = ui_command(summary)
+    if name := summary["mlflow"].get("registered_model"):
+        facts["Registry"] = name
+    elif reason := summary["mlflow"].get("not_registered"):
+        facts["Registry"] = f"not registered: {reason}"
     return facts
 
 
@@ -105,7 +112,7 @@ def _class_table(summary: dict[str, Any]) -> Table:
     table = _table(f"{where} class", "Rows", "Precision", "Recall", "F1")
     for label, scores in summary["classes"].items():
         cells = [
-            Text.assemble(f"{s['value']:.3f}", (f" ({s['low']:.2f}-{s['high']:.2f})", "dim"))
+            Text.assemble(f"{s['value']:.3f}", (f" ({s['low']:.3f}-{s['high']:.3f})", "dim"))
             if s
             else Text("-")
             for s in (scores[kind] for kind in ("precision", "recall", "f1"))

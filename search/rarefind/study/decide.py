@@ -1,9 +1,11 @@
 """Move a finished study to another operating point, from stored scores and with no refit."""
 
+from contextlib import suppress
 from typing import Any
 
 from rarefind.config.settings import GoalSettings, Trait, validated
 from rarefind.data.costs import read_costs
+from rarefind.decision.goal_settings import TrivialGoalError
 from rarefind.errors import InputError
 from rarefind.files import write_json
 from rarefind.model.storage import load_model
@@ -49,7 +51,7 @@ def _earlier_point(
 
 
 def _new_point(study: Study, given: dict[str, Any]) -> GoalSettings:
-    """The point in force, with what is given changed. Any given limit replaces all limits."""
+    """The point in force, with what is given changed. The limits count as one setting."""
     asked = validated(GoalSettings, given)
     changes = asked.model_dump(include=asked.model_fields_set)
     if not changes:
@@ -58,14 +60,12 @@ def _new_point(study: Study, given: dict[str, Any]) -> GoalSettings:
         raise InputError("Costs need calibrated probabilities, which `rule: plain` does not give.")
     if isinstance(asked.costs, str):
         changes["costs"] = read_costs(asked.costs, study.settings)
-    new_limits = _LIMITS & changes.keys()
-    kept = study.operating_point().model_dump(exclude={"rule", *(_LIMITS if new_limits else ())})
-    if (
-        asked.costs
-        or asked.cost_column
-        or (new_limits and kept["metric"] in ("precision", "recall"))
-    ):
-        del kept["metric"]
+    kept = study.operating_point().model_dump()
+    if _LIMITS & changes.keys():
+        unlimited = {key: value for key, value in kept.items() if key not in _LIMITS}
+        with suppress(TrivialGoalError):  # Then the metric needs the earlier limits too.
+            study.goal_at(point := validated(GoalSettings, unlimited | changes))
+            return point
     return validated(GoalSettings, kept | changes)
 
 

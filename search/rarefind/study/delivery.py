@@ -25,15 +25,19 @@ _SECONDS_FOR_WEIGHTS = 1.0
 
 
 def deliver(
-    study: Study, search: Search, features: FeatureSet, members: list[Member], out_of_fold: Array
+    study: Study,
+    search: Search,
+    features: FeatureSet,
+    members: list[Member],
+    outputs: dict[str, Array],
 ) -> None:
+    """`outputs` are the arguments of `conclude` that needed workers."""
     trials, configs = search.leaderboard.trials, [member.config for member in members]
     inputs = features.inputs(study.table.values, configs)
     encoders = features.encoders(configs, for_estimate=study.is_outer)
     on_holdout = mean_probabilities(members, inputs.take(study.splits.holdout))
-    conclusion = conclude(
-        study, study.operating_point(), members, encoders, out_of_fold, on_holdout
-    )
+    outputs = outputs | {"on_holdout": on_holdout}
+    conclusion = conclude(study, study.operating_point(), members, encoders, **outputs)
     notes = features.notes()
     if search.is_exhausted and len(trials) < (study.manifest["budget"]["trials"] or 0):
         notes.append(f"The space has only {len(trials)} settings for this data. All were tried.")
@@ -48,7 +52,7 @@ def deliver(
     }
     findings.update(features.accounts(configs))  # type: ignore[typeddict-item]
     study.folder.result_file.unlink(missing_ok=True)
-    save_arrays(study.folder.outputs_file, out_of_fold=out_of_fold, on_holdout=on_holdout)
+    save_arrays(study.folder.outputs_file, **outputs)
     publish(study, conclusion, findings, trials)
 
 

@@ -114,12 +114,12 @@ class Driver(ExitStack):
                 if is_outer and needs_work(each):  # All folds get the same features.
                     run.finish_extraction()
                 own_end = share_of(end - self.tracker.closing_seconds, len(folders) - index)
-                members, out_of_fold = run.search(own_end)
+                members, outputs = run.search(own_end)
                 if not is_outer and self._alone:
                     self.workers.close()
                 elif not is_outer:  # Only now, or the next study's clock would start too soon.
                     executor().stand_aside()
-                run.deliver(members, out_of_fold)
+                run.deliver(members, outputs)
 
 
 def needs_work(folder: StudyFolder) -> bool:

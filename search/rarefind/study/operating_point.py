@@ -3,22 +3,29 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from rarefind.arrays import Array
 from rarefind.config.settings import GoalSettings
+from rarefind.data.repeated_ids import id_codes
 from rarefind.decision.goal import Goal
-from rarefind.decision.intervals import with_intervals
+from rarefind.decision.intervals import Interval, with_intervals
+from rarefind.decision.limit_status import MET, assured, is_refuted, status_of
 from rarefind.decision.limits import Limit
 from rarefind.decision.measures import Measures
-from rarefind.decision.rule import CutRule, rule_to_json
+from rarefind.decision.new_ids import NewIds, compare_new_ids
+from rarefind.decision.rule import CutRule, Rule, rule_to_json
 from rarefind.decision.totals import total
 from rarefind.decision.tuning import cross_fitted, tune
 from rarefind.features.fitted import Encoder
 from rarefind.model.members import Member
 from rarefind.model.model import Model
+from rarefind.record.decisions import own_point
 from rarefind.record.documents import Judgement
 from rarefind.record.study import Study
+
+_FAR_WORSE = 0.1  # Of the score on the folds.
 
 
 @dataclass(frozen=True)
@@ -35,7 +42,10 @@ def conclude(
     encoders: list[Encoder],
     out_of_fold: Array,
     on_holdout: Array,
+    on_new_ids: Array | None = None,
+    id_column: Array | None = None,
 ) -> Conclusion:
+    """The arrays are those of the study's outputs file."""
     table, splits = study.table, study.splits
     goal, truth = study.goal_at(point)
     scored, held = truth.take(splits.scored), truth.take(splits.holdout)
@@ -47,6 +57,7 @@ def conclude(
     tested = Measures(goal, held, on_holdout, rule.decide(on_holdout, held.amounts))
     judged = tested if len(splits.holdout) else crossed
     overall, classes = with_intervals(judged, study.settings.seed)
+    cv = float(crossed.value(goal.metric))
     cells = judged.truth.labels * goal.classes + judged.decisions
     needs_amounts = rule.costs is not None and rule.costs.scaled is not None
     model = Model(
@@ -65,7 +76,10 @@ def conclude(
                 {"trial": m.trial, "weight": m.weight, "title": m.config.title} for m in members
             ],
             "metric": goal.metric,
-            "cv": float(crossed.value(goal.metric)),
+            "cv": cv,
+            "own_rule": point.model_dump() == own_point(study.folder).model_dump(),
+            "on_folds": None if judged is tested else overall[goal.metric],
+            "worse_than_folds": _is_far_worse(overall[goal.metric], cv, goal),
             "positive": None if goal.positive is None else str(table.classes[goal.positive]),
             "threshold": rule.cut if isinstance(rule, CutRule) and not rule.costs else None,
             "rule": rule_to_json(rule),
@@ -85,7 +99,8 @@ def conclude(
         .astype(int)
         .reshape(goal.classes, -1)
         .tolist(),
-        "limits": [_judge(limit, goal, study, tuned, tested) for limit in goal.limits],
+        "limits": [_judge(limit, study, tuned, tested) for limit in goal.limits],
+        "new_ids": _on_new_ids(study, str(id_column), rule, tuned, on_new_ids),
     }
     holdout = model.frame(tested.decisions, on_holdout)
     holdout.insert(0, "truth", model.classes_[held.labels])
@@ -95,27 +110,39 @@ def conclude(
     return Conclusion(model, result, holdout)
 
 
-def _judge(
-    limit: Limit, goal: Goal, study: Study, tuned: Measures, tested: Measures
-) -> dict[str, Any]:
-    """A limit is met when the folds assure it and the holdout does not refute it."""
-    counts = tuned.counts
-    assured = float(limit.assured(counts, goal.risk, limit.worth(tuned.truth, tuned.decisions)))
-    on_holdout, refuted = None, False
+def _is_far_worse(holdout: Interval, cv: float, goal: Goal) -> bool:
+    is_outside = not holdout["low"] <= cv <= holdout["high"]
+    return is_outside and goal.sign * (cv - holdout["value"]) >= _FAR_WORSE * abs(cv)
+
+
+def _on_new_ids(
+    study: Study, column: str, rule: Rule, folds: Measures, probabilities: Array | None
+) -> NewIds | None:
+    if probabilities is None or np.isnan(probabilities).all():
+        return None
+    rows = np.flatnonzero(~np.isnan(probabilities[:, 0]))
+    truth, ids = folds.truth.take(rows), id_codes(study.table, column)[study.splits.scored[rows]]
+    seen, new = (
+        Measures(folds.goal, truth, each[rows], rule.decide(each[rows], truth.amounts))
+        for each in (folds.probabilities, probabilities)
+    )
+    return compare_new_ids(column, ids, seen, new, study.settings.seed)
+
+
+def _judge(limit: Limit, study: Study, tuned: Measures, tested: Measures) -> dict[str, Any]:
+    status, on_holdout = status_of(limit, tuned, tested), None
     if len(tested.decisions):
         observed, out_of = limit.proportion(tested.counts)
-        if out_of:
-            on_holdout = float(limit.stated(observed))
-            worth = limit.worth(tested.truth, tested.decisions)
-            refuted = bool(limit.at_most(tested.counts, worth) < limit.stated(limit.level))
+        on_holdout = float(limit.stated(observed)) if out_of else None
     return {
         "kind": limit.kind,
         "class": None if limit.is_cap else str(study.table.classes[limit.label]),
         "level": limit.level,
-        "confidence": goal.confidence,
-        "met": bool(assured >= limit.stated(limit.level) and not refuted),
-        "refuted": refuted,
-        "assured": limit.stated(assured),
-        "cv": float(limit.stated(limit.proportion(counts)[0])),
+        "confidence": tuned.goal.confidence,
+        "met": status in MET,
+        "status": status,
+        "refuted": is_refuted(limit, tested),
+        "assured": limit.stated(assured(limit, tuned)),
+        "cv": float(limit.stated(limit.proportion(tuned.counts)[0])),
         "holdout": on_holdout,
     }

@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable
 from functools import partial
 
+import numpy as np
+
 from rarefind.arrays import Array
 from rarefind.config.settings import CallSettings
 from rarefind.config.space import shipped_spaces
@@ -18,6 +20,7 @@ from rarefind.record.study import Study
 from rarefind.report.progress import Snapshot
 from rarefind.study.delivery import deliver, delivery_seconds
 from rarefind.study.ensemble_selection import EnsembleSelection
+from rarefind.study.new_id_folds import NewIdFolds
 from rarefind.study.search import Search
 
 _WORKER_RESTART_SECONDS = 2.0
@@ -65,11 +68,20 @@ class StudyRun:
         for extraction in features.extractions.values():
             extraction.forget_sent()
 
-    def search(self, end: float) -> tuple[list[Member], Array]:
-        """Search so as to deliver by `end`. Gives the members and their out-of-fold scores."""
+    def search(self, end: float) -> tuple[list[Member], dict[str, Array]]:
+        """Search so as to deliver by `end`. Gives the members and their scores on the folds."""
         study, call = self._study, self._call
         search = self._search = Search(study, call, self._features)
         selection = EnsembleSelection(study, search, self._features, call.ensemble)
+        new_ids = NewIdFolds.of(study)
+
+        def closing_seconds() -> float:
+            board = search.leaderboard
+            seconds = delivery_seconds(study, board, call.ensemble)
+            if new_ids:
+                seconds += new_ids.seconds(board.leaders[: call.ensemble], self._executor().workers)
+            return seconds
+
         if not search.is_done:
             self._report("starting workers")
             if refits := selection.refit_seconds():
@@ -78,16 +90,22 @@ class StudyRun:
                     end -= _WORKER_RESTART_SECONDS
             search.run(
                 self._scheduler(),
-                deadline=lambda: end - delivery_seconds(study, search.leaderboard, call.ensemble),
+                deadline=lambda: end - closing_seconds(),
                 tick=partial(self._report, "searching"),
             )
         search.require_a_complete_trial()
         self._report("building the model")
-        return selection.members(self._scheduler)
+        members, out_of_fold = selection.members(self._scheduler)
+        outputs = {"out_of_fold": out_of_fold}
+        if new_ids:
+            self._report("scoring new ids")
+            on_new_ids = new_ids.probabilities(members, self._features, self._scheduler())
+            outputs |= {"on_new_ids": on_new_ids, "id_column": np.array(new_ids.column)}
+        return members, outputs
 
-    def deliver(self, members: list[Member], out_of_fold: Array) -> None:
+    def deliver(self, members: list[Member], outputs: dict[str, Array]) -> None:
         assert self._search is not None
-        deliver(self._study, self._search, self._features, members, out_of_fold)
+        deliver(self._study, self._search, self._features, members, outputs)
 
     def _scheduler(self) -> Scheduler:
         in_process = self._call.workers == 0

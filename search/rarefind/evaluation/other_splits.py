@@ -1,0 +1,28 @@
+"""A finished trial fitted again on other folds than the study's, for an estimate only."""
+
+from dataclasses import dataclass, replace
+
+from rarefind.arrays import Array
+from rarefind.config.configuration import Config
+from rarefind.data.splits import Splits
+from rarefind.evaluation.fold import FoldTask
+from rarefind.evaluation.training_rows import SharedTask, shared_key
+from rarefind.evaluation.workspace import Workspace
+from rarefind.features.feature_set import SharedBlocks
+
+
+@dataclass(frozen=True)
+class OtherSplitsTask:
+    splits: Splits
+    config: Config
+    blocks: SharedBlocks
+
+    def run(self, workspace: Workspace) -> tuple[list[Array], None]:
+        """Each fold's scores, not yet calibrated."""
+        other = Workspace(replace(workspace.problem, splits=self.splits), workspace.machine)
+        parts: list[object] = [None] * len(self.splits)
+        with workspace.stage("fit"):
+            if shared_key(other.problem, self.config):
+                parts = SharedTask(self.config, self.blocks).run(other)[0]
+            tasks = (FoldTask(k, self.config, self.blocks, part) for k, part in enumerate(parts))
+            return [task.run(other)[0].scores for task in tasks], None
