@@ -152,3 +152,11 @@ def test_grouped_intervals_cover_the_score_on_fresh_groups(monkeypatch):
     from grouped_intervals import coverage
 
     assert min(coverage(10, 600).values()) >= 0.8
+
+
+def test_codes_that_describe_every_row_keep_the_headline(search, data):
+    file = data / "realistic" / "amazon-access" / "train.parquet"
+    result = search(file, target="ACTION", space=TREES, categorical="MGR_ID")
+    assert result["new_ids"]["column"] == "MGR_ID"
+    assert repr(result).startswith("On 4,38")
+    assert "If every 'MGR_ID' were new" in repr(result)

@@ -1,12 +1,13 @@
 """Find a column that names the owner of several rows, such as a patient, and tells their class."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from rarefind.arrays import Array
+from rarefind.data.columns import Column
 from rarefind.data.identifiers import is_named_as_an_id
 from rarefind.data.table import Table
 from rarefind.readers.cells import folded
@@ -27,20 +28,37 @@ class RepeatedId:
 def find_repeated_id(table: Table, rows: Array, known: Collection[str] = ()) -> RepeatedId | None:
     """The id whose `rows` are most alike in class. Ids in `known` are known to recur in use."""
     found, known = [], {folded(name) for name in known}
-    for index, column in enumerate(table.columns[:_MOST_COLUMNS]):
-        sample = table.values[rows[:1000], index]
-        if folded(column.name) in known or column.kind not in ("number", "category"):
-            continue
-        if (sample % 1 > 0).any():
-            continue
-        values, is_named = table.values[rows, index], is_named_as_an_id(column.name)
-        if len(pd.unique(values)) < (_FEWEST_IDS if is_named else _FEWEST_UNNAMED_IDS):
+    for column, values in _columns_of_codes(table, rows):
+        is_named = is_named_as_an_id(column.name)
+        if folded(column.name) in known:
             continue
         is_quantity = column.kind == "number" and not is_named
         likeness = _likeness(values, table.labels[rows], is_quantity=is_quantity)
         if likeness >= (_LEAST_LIKENESS if is_named else _LEAST_UNNAMED_LIKENESS):
             found.append(RepeatedId(column.name, id_codes(table, column.name), likeness))
     return max(found, key=lambda one: (is_named_as_an_id(one.column), one.likeness), default=None)
+
+
+def is_one_code_among_many(table: Table, name: str, rows: Array) -> bool:
+    """Whether rows are described mostly by codes, such as of role and resource, and this id tells
+    only a little of their class. No model of such a table works unless its codes recur."""
+    if 2 * sum(1 for _ in _columns_of_codes(table, rows)) <= max(len(table.columns), 6):
+        return False
+    ids = id_codes(table, name)[rows].astype(float)
+    return _likeness(ids, table.labels[rows], is_quantity=False) < _LEAST_UNNAMED_LIKENESS
+
+
+def _columns_of_codes(table: Table, rows: Array) -> Iterator[tuple[Column, Array]]:
+    """Those with many categories or whole numbers, and their values."""
+    for index, column in enumerate(table.columns[:_MOST_COLUMNS]):
+        if (
+            column.kind in ("number", "category")
+            and not (table.values[rows[:1000], index] % 1 > 0).any()
+        ):
+            values = table.values[rows, index]
+            fewest = _FEWEST_IDS if is_named_as_an_id(column.name) else _FEWEST_UNNAMED_IDS
+            if len(pd.unique(values)) >= fewest:
+                yield column, values
 
 
 def id_codes(table: Table, name: str) -> Array:

@@ -10,7 +10,7 @@ from rarefind.decision.intervals import Interval, interval, tail_share, with_int
 from rarefind.decision.measures import Measures
 from rarefind.decision.totals import smooth_draws, whole_draws
 
-_LEAST_FALL = 0.15  # Of the score, for the new ids to lead the answer.
+_LEAST_FALL = 0.15  # Of the score, for it to matter.
 
 
 class NewIds(TypedDict):
@@ -19,9 +19,12 @@ class NewIds(TypedDict):
     new: Interval
     seen: float
     lower: bool  # Whether `new` is lower by more than noise, and by enough to matter.
+    leads: bool  # Whether the answer starts with it.
 
 
-def compare_new_ids(column: str, ids: Array, seen: Measures, new: Measures, seed: int) -> NewIds:
+def compare_new_ids(
+    column: str, ids: Array, seen: Measures, new: Measures, seed: int, *, may_lead: bool
+) -> NewIds:
     """By the goal's metric or, where only that shows a fall, by F1."""
     goal, truth, rng = seen.goal, replace(seen.truth, groups=ids), np.random.default_rng(seed)
     draws = whole_draws(truth, 100, rng) if goal.custom else smooth_draws(truth, 400, rng)
@@ -44,4 +47,5 @@ def compare_new_ids(column: str, ids: Array, seen: Measures, new: Measures, seed
         "new": scores[metric],
         "seen": float(seen.value(metric)),
         "lower": bool(lower),
+        "leads": bool(lower) and may_lead,
     }

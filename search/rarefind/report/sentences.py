@@ -65,16 +65,21 @@ def under_own_rule(summary: dict[str, Any]) -> str:
 def answer(summary: dict[str, Any]) -> Iterator[str]:
     """How good the model is, and how that is known."""
     new_ids = summary["new_ids"]
-    if new_ids and new_ids["lower"]:
+    if new_ids and new_ids["leads"]:
         yield from _lower_on_new_ids(summary)
     yield _headline(summary)
     yield from _counts(summary)
     yield from _far_below_the_folds(summary)
-    if new_ids and not new_ids["lower"]:
+    if new_ids and not new_ids["leads"]:
         yield (
-            f"The folds give {_score_name(summary, new_ids['metric'])} "
-            f"{number(new_ids['new']['value'])} when every {new_ids['column']!r} is new to the "
-            f"model, and {number(new_ids['seen'])} as they are."
+            f"If every {new_ids['column']!r} were new to the model, "
+            f"{_score_name(summary, new_ids['metric'])} on the folds would be "
+            f"{number(new_ids['new']['value'])} in place of {number(new_ids['seen'])}"
+            + (
+                f"; for that, give --group {shlex.quote(new_ids['column'])}."
+                if new_ids["lower"]
+                else "."
+            )
         )
     if nested := (summary["nested"] or {}).get(summary["metric"]):
         yield (
@@ -158,8 +163,8 @@ def _most_confused(labels: list[str], confusion: list[list[int]]) -> str:
     return (
         f"The model gets {right} right. It most often confuses {labels[true]!r} and "
         f"{labels[said]!r}: {confusion[true][said]:,} of {sum(confusion[true]):,} rows of the "
-        f"first are called the second, and {confusion[said][true]:,} of {sum(confusion[said]):,} the "
-        "other way round."
+        f"first are called the second, and {confusion[said][true]:,} of {sum(confusion[said]):,} "
+        "the other way round."
     )
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from rarefind.arrays import Array
 from rarefind.config.settings import GoalSettings
-from rarefind.data.repeated_ids import id_codes
+from rarefind.data.repeated_ids import id_codes, is_one_code_among_many
 from rarefind.decision.goal import Goal
 from rarefind.decision.intervals import Interval, with_intervals
 from rarefind.decision.limit_status import MET, assured, is_refuted, status_of
@@ -126,7 +126,8 @@ def _on_new_ids(
         Measures(folds.goal, truth, each[rows], rule.decide(each[rows], truth.amounts))
         for each in (folds.probabilities, probabilities)
     )
-    return compare_new_ids(column, ids, seen, new, study.settings.seed)
+    is_code = is_one_code_among_many(study.table, column, study.splits.scored)
+    return compare_new_ids(column, ids, seen, new, study.settings.seed, may_lead=not is_code)
 
 
 def _judge(limit: Limit, study: Study, tuned: Measures, tested: Measures) -> dict[str, Any]:
