@@ -1,6 +1,8 @@
 from dataclasses import replace
 from pathlib import Path
 
+import catboost
+import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,18 +10,23 @@ import xgboost
 from scipy.special import softmax
 from sklearn.datasets import make_classification
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
-from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
+from sklearn.ensemble import (
+    ExtraTreesClassifier,
+    GradientBoostingClassifier,
+    RandomForestClassifier,
+)
 from sklearn.kernel_approximation import Nystroem
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LogisticRegression
 
 import rarefind
+from rarefind.config.configuration import Choice
 from rarefind.config.space import load_space
 from rarefind.evaluation.cache import StageCache
 from rarefind.features.outliers import inliers
 from rarefind.features.preparation import fit_preparation
 from rarefind.methods.catalog import LEARNERS, RESAMPLERS, freeze
-from rarefind.methods.learners.predictor import Foreign
+from rarefind.methods.learners.foreign import Foreign
 from rarefind.methods.learners.xgboost import XGBoost
 from rarefind.methods.toolkit import Toolkit
 from rarefind.study.space_check import check_space
@@ -30,12 +37,8 @@ def fitted(name, classes, **params):
         400, 6, n_informative=4, n_classes=classes, flip_y=0.1, random_state=0
     )
     X = X.astype(np.float32)
-    own = {"learner": name} | {f"learner.{key}": value for key, value in params.items()}
-    learner = Toolkit(load_space("default"), {}).build(
-        "learner",
-        own,
-        random_state=0,
-    )
+    toolkit = Toolkit(load_space("default"), {})
+    learner = toolkit.build("learner", Choice(name, params), random_state=0, n_jobs=1)
     learner.fit(X[:300], y[:300])
     return learner, freeze(learner, X[:300], y[:300]), X, y
 
@@ -49,6 +52,14 @@ def test_a_frozen_learner_predicts_what_the_library_does(name, classes):
         expected = (
             xgboost.XGBClassifier(random_state=0, n_jobs=1).fit(X[:300], y[:300]).predict_proba(X)
         )
+    elif name == "lightgbm":
+        peer = lightgbm.LGBMClassifier(random_state=0, n_jobs=1, verbosity=-1)
+        expected = peer.fit(X[:300], y[:300]).predict_proba(X)
+    elif name == "catboost":
+        usual = {"n_estimators": 100, "learning_rate": 0.1, "leaf_estimation_iterations": 1}
+        peer = catboost.CatBoostClassifier(**usual, bootstrap_type="MVS", subsample=0.8)
+        peer.set_params(random_state=0, thread_count=1, allow_writing_files=False)
+        expected = peer.fit(X[:300], y[:300], verbose=False).predict_proba(X)
     elif name == "kernel_logistic":
         mapped = Nystroem(gamma=learner.gamma_, n_components=300).fit(X[:300]).transform(X)
         expected = (
@@ -159,6 +170,34 @@ def test_classic_gradient_boosting_is_frozen_too(classes):
     assert softmax(freeze(learner, X, y).scores(X), axis=1) == pytest.approx(
         learner.predict_proba(X)
     )
+
+
+@pytest.mark.parametrize("rows", [1, 30, 900])
+def test_trees_send_a_value_at_a_threshold_where_scikit_learn_does(rows):
+    """Few rows and many take different walks."""
+    X, y = make_classification(900, 4, n_informative=4, n_redundant=0, n_classes=3, random_state=0)
+    forest = ExtraTreesClassifier(5, random_state=0).fit(X := X.astype(np.float32), y)
+    frozen, rng = freeze(forest, X, y), np.random.default_rng(0)
+    cuts = [frozen.threshold[frozen.feature == column] for column in range(4)]
+    edges = np.column_stack([rng.choice(own, rows) for own in cuts]).astype(np.float32)
+    for near in (edges, np.nextafter(edges, 9, dtype="f4"), np.nextafter(edges, -9, dtype="f4")):
+        votes = np.exp(frozen.scores(near)) - 2e-3
+        assert votes == pytest.approx(forest.predict_proba(near), abs=1e-6)
+
+
+def test_boosted_trees_that_are_misread_are_not_stored(monkeypatch):
+    learner, _, X, y = fitted("gradient_boosting", 2, max_iter=3)
+    monkeypatch.setattr(learner, "decision_function", lambda rows: rows[:, 0])
+    with pytest.raises(rarefind.SearchError, match="cannot be stored rightly"):
+        freeze(learner, X, y)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("activation", ["tanh", "logistic", "identity"])
+def test_a_perceptron_of_any_activation_is_frozen(activation):
+    learner, frozen, X, _ = fitted("mlp", 4, activation=activation, max_iter=10)
+    assert not isinstance(frozen, Foreign)
+    assert softmax(frozen.scores(X), axis=1) == pytest.approx(learner.predict_proba(X), abs=1e-4)
 
 
 def test_outliers_are_judged_within_their_own_class():

@@ -62,6 +62,32 @@ learners:
     reg_lambda: {low: 0.03, high: 50.0, log: true}
     max_delta_step: [0, 1, 5]
     max_bin: [64, 256]
+    input: [one_hot, native]
+    early_stopping_rounds: &patience [0, 40]
+  lightgbm:
+    n_estimators: {low: 60, high: 1000, log: true}
+    learning_rate: {low: 0.01, high: 0.2, log: true}
+    num_leaves: {low: 4, high: 128, log: true}
+    min_child_samples: {low: 3, high: 150, log: true}
+    subsample: {low: 0.5, high: 1.0}
+    colsample_bytree: {low: 0.2, high: 1.0}
+    reg_lambda: {low: 0.1, high: 50.0, log: true}
+    extra_trees: [false, true]
+    input: [native, one_hot]
+    cat_smooth: {choices: [50.0, 10.0], when: {input: native}}
+    max_cat_to_onehot: {choices: [32, 4], when: {input: native}}
+    early_stopping_rounds: *patience
+  catboost:
+    n_estimators: {low: 80, high: 1000, log: true}
+    learning_rate: {low: 0.02, high: 0.2, log: true}
+    depth: {low: 3, high: 8}
+    l2_leaf_reg: {low: 1.0, high: 30.0, log: true}
+    random_strength: {low: 0.1, high: 3.0, log: true}
+    colsample_bylevel: {low: 0.2, high: 1.0}
+    border_count: [128, 254]
+    one_hot_max_size: [32, 4]
+    max_ctr_complexity: [1, 2]
+    early_stopping_rounds: *patience
   random_forest:
     n_estimators: &trees [60, 100, 200]
     max_features: &features {low: 0.08, high: 0.9, log: true}
@@ -140,9 +166,40 @@ portfolio:
     learner.reg_lambda: 1.0
     learner.max_delta_step: 0
     learner.max_bin: 64
+    learner.input: one_hot
+    learner.early_stopping_rounds: 0
   - {resampler: none, learner: extra_trees, learner.n_estimators: 60, learner.max_features: 0.4,
      learner.min_samples_leaf: 2}
   - {<<: *boosted, resampler: smote, resampler.ratio: 0.5, resampler.k_neighbors: 5}
+  - &symmetric
+    resampler: class_weights
+    resampler.power: 0.25
+    learner: catboost
+    learner.n_estimators: 300
+    learner.learning_rate: 0.07
+    learner.depth: 5
+    learner.l2_leaf_reg: 3.0
+    learner.random_strength: 1.0
+    learner.colsample_bylevel: 0.45
+    learner.border_count: 128
+    learner.one_hot_max_size: 32
+    learner.max_ctr_complexity: 1
+    learner.early_stopping_rounds: 0
+  - &leafwise
+    resampler: none
+    learner: lightgbm
+    learner.n_estimators: 200
+    learner.learning_rate: 0.03
+    learner.num_leaves: 48
+    learner.min_child_samples: 20
+    learner.subsample: 0.8
+    learner.colsample_bytree: 0.6
+    learner.reg_lambda: 1.0
+    learner.extra_trees: false
+    learner.input: native
+    learner.cat_smooth: 50.0
+    learner.max_cat_to_onehot: 32
+    learner.early_stopping_rounds: 0
   - {resampler: class_weights, resampler.power: 0.5, learner: kernel_ridge, learner.alpha: 0.5,
      learner.gamma_factor: 0.5}
   - {resampler: none, learner: discriminant, learner.pooling: 1.0, learner.shrinkage: 0.7}
@@ -160,6 +217,11 @@ portfolio:
      learner.gamma_factor: 0.5, learner.n_components: 300}
   - {<<: *boosted, resampler: none, learner.n_estimators: 250, learner.max_depth: 6,
      learner.min_child_weight: 0.3, learner.max_bin: 256}
+  - {<<: *symmetric, learner.n_estimators: 150, learner.learning_rate: 0.1, learner.depth: 6,
+     learner.colsample_bylevel: 0.7, learner.border_count: 254, learner.one_hot_max_size: 4,
+     learner.max_ctr_complexity: 2}
+  - {<<: *leafwise, learner.n_estimators: 800, learner.learning_rate: 0.04,
+     learner.extra_trees: true, learner.early_stopping_rounds: 40}
   - {resampler: smote, resampler.ratio: 0.5, resampler.k_neighbors: 5, learner: extra_trees,
      learner.max_features: 0.8, learner.min_samples_leaf: 4}
   - {<<: *boosted, resampler: random_under, resampler.ratio: 0.1}

@@ -24,6 +24,7 @@ learners:
       max_depth: {low: 2, high: 4}
       colsample_bytree: {low: 0.05, high: 0.3}
       max_bin: 32
+      input: one_hot
 
 portfolio:
   - {resampler: class_weights, resampler.power: 1.0, learner: kernel_ridge, learner.alpha: 0.3}

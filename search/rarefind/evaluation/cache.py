@@ -6,6 +6,8 @@ from collections.abc import Callable, Hashable
 from dataclasses import fields, is_dataclass
 from typing import Any
 
+from scipy.sparse import issparse
+
 
 class StageCache:
     def __init__(self, most_bytes: int) -> None:
@@ -25,14 +27,13 @@ class StageCache:
 
 
 def _size(value: Any) -> int:
+    if callable(value):  # A way back to this cache.
+        return 0
+    if issparse(value):
+        return 2 * value.data.nbytes
     if is_dataclass(value):
         return sum(_size(getattr(value, field.name)) for field in fields(value))
     if isinstance(value, list | tuple):
         return sum(map(_size, value))
-    if hasattr(value, "num_row"):  # XGBoost's matrix, which training adds buffers to.
-        return value.num_row() * (3 * value.num_col() + 16)
-    if hasattr(value, "save_raw"):  # XGBoost's model.
-        return 3 * len(value.save_raw())
-    if hasattr(value, "fit"):
-        return len(pickle.dumps(value))
-    return getattr(value, "nbytes", 0) + 100
+    # A fitted learner has no size of its own to give.
+    return 100 + (value.nbytes if hasattr(value, "nbytes") else len(pickle.dumps(value)))

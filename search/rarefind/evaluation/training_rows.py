@@ -2,15 +2,16 @@
 
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rarefind.arrays import Array
+from rarefind.arrays import Array, Memo
 from rarefind.config.configuration import Config, key_of
 from rarefind.evaluation.column_screening import column_chances, weakest
 from rarefind.evaluation.row_sampling import subsample
+from rarefind.evaluation.stopping_rows import split_for_stopping
 from rarefind.evaluation.workspace import Problem, Workspace
 from rarefind.features.catalog import SOURCES
 from rarefind.features.feature_set import SharedBlocks
@@ -18,23 +19,27 @@ from rarefind.features.fitted import Transform
 from rarefind.features.outliers import inliers
 from rarefind.features.preparation import Preparation, fit_preparation
 from rarefind.features.source import FoldRows
-from rarefind.methods.toolkit import costly_part, describe, keywords
-
-if TYPE_CHECKING:
-    from rarefind.methods.resamplers.rows import Rows
+from rarefind.methods.learners.stopping import Stopping
+from rarefind.methods.plugin import keywords
+from rarefind.methods.resamplers.resampler import Resampler
+from rarefind.methods.resamplers.rows import Rows
+from rarefind.methods.toolkit import costly_part, describe
 
 
 @dataclass(frozen=True)
 class Prepared:
     preparation: Preparation
-    rows: "Rows"  # For training, with categories as codes.
+    rows: Rows  # For training. All rows here have their categories as codes.
+    numbers: Array  # Those of `rows` in the table.
     weights: Array | None
     validation: Array
     transforms: list[Transform]
+    stopping: Stopping | None = None
 
 
 @dataclass(frozen=True)
 class Training:
+    preparation: Preparation  # In the form that `X` has.
     X: Array
     y: Array
     weights: Array | None
@@ -53,13 +58,20 @@ def cache_key(problem: Problem, config: Config) -> str:
     return Config.of(costly_part(problem.toolkit.space, config.params)).training_key
 
 
+def training_memo(workspace: Workspace, config: Config, fold: int) -> Memo:
+    """Shared by the trials whose learners are given the same rows in the same form."""
+    needs = workspace.problem.toolkit.needs(config.learner)
+    return workspace.memo(fold, config.training_key, needs)
+
+
 def shared_key(problem: Problem, config: Config) -> str | None:
     """Names what the trial's resampler must first learn, for all folds at once, if anything."""
     late = describe(problem.toolkit.space, "resampler", config.resampler.name).chosen_after_training
     if late is None:
         return None
     early = {key: value for key, value in config.resampler.options.items() if key not in late}
-    return _unscaled(config).preparation_key + key_of(config.resampler.name, early)
+    stops = problem.toolkit.needs(config.learner).stops_early
+    return _unscaled(config).preparation_key + key_of(config.resampler.name, early, stops)
 
 
 def _unscaled(config: Config) -> Config:
@@ -86,12 +98,31 @@ class SharedTask:
 
 def prepared(workspace: Workspace, config: Config, fold: int, blocks: SharedBlocks) -> Prepared:
     key = fold, config.preparation_key
-    return workspace.memo()(key, partial(_prepare, workspace, config, fold, blocks))
+    whole = workspace.memo()(key, partial(_prepare, workspace, config, fold, blocks))
+    if not workspace.problem.toolkit.needs(config.learner).stops_early:
+        return whole
+    memo = workspace.memo(*key, "stops early")
+    return memo("rows", partial(_with_stopping_rows, workspace.problem, whole, fold, memo))
+
+
+def _with_stopping_rows(problem: Problem, whole: Prepared, fold: int, memo: Memo) -> Prepared:
+    """They are set aside before resampling, so that no row of the fit is grown from one."""
+    fitted, watched = split_for_stopping(problem, whole.numbers, fold_seed(problem, fold))
+    rows, weights = whole.rows, whole.weights
+    if not len(watched):
+        return whole
+    return replace(
+        whole,
+        rows=Rows.given(rows.X[fitted], rows.y[fitted], rows.nominal, memo),
+        numbers=whole.numbers[fitted],
+        weights=None if weights is None else weights[fitted],
+        stopping=Stopping(
+            rows.X[watched], rows.y[watched], None if weights is None else weights[watched]
+        ),
+    )
 
 
 def _prepare(workspace: Workspace, config: Config, fold: int, blocks: SharedBlocks) -> Prepared:
-    from rarefind.methods.resamplers.rows import Rows
-
     table, options = workspace.problem.table, dict(config.prepare)
     rows, weights = workspace.problem.splits.train(fold), table.weights
     if weights is not None:
@@ -116,8 +147,9 @@ def _prepare(workspace: Workspace, config: Config, fold: int, blocks: SharedBloc
     return Prepared(
         preparation=preparation,
         rows=Rows.given(compact, labels, preparation.nominal.tolist(), memo),
+        numbers=rows,
         weights=None if weights is None else weights[rows],
-        validation=preparation.transform(validation),
+        validation=preparation.compact(validation),
         transforms=transforms,
     )
 
@@ -153,7 +185,8 @@ def resampled(
     workspace: Workspace, config: Config, fold: int, before: Prepared, learned: object
 ) -> Training:
     """`learned` is this fold's part of what a `SharedTask` gave, if the resampler needs one."""
-    from rarefind.methods.resamplers.resampler import Resampler
+    native = workspace.problem.toolkit.needs(config.learner).input != "one_hot"
+    preparation = replace(before.preparation, native=native)
 
     def resample() -> Training:
         rows, diagnostics = replace(before.rows), {}  # A copy, to take what resamplers cache on it.
@@ -163,31 +196,33 @@ def resampled(
         elif isinstance(sampler, Resampler):
             rows = sampler.resample(rows)
         elif sampler is not None:
-            return _resampled_by_plugin(sampler, before)
+            return _resampled_by_plugin(sampler, before, preparation)
         weights = None if before.weights is None else before.weights[rows.origin]
         if sampler and (by_class := sampler.weights(rows.y)) is not None:
             weights = by_class * (1 if weights is None else weights)
-        X = before.preparation.expand(rows.X)
+        X, weights = preparation.expand(rows.X), _normalised(weights)
         parents = np.column_stack([rows.origin, rows.partner])
-        return Training(X, rows.y, _normalised(weights), parents, rows.synthetic, diagnostics)
+        return Training(preparation, X, rows.y, weights, parents, rows.synthetic, diagnostics)
 
-    return workspace.memo()((fold, config.training_key), resample)
+    return training_memo(workspace, config, fold)("rows", resample)
 
 
 def _sampler(workspace: Workspace, config: Config, fold: int, nominal: list[int]) -> Any:
     return workspace.problem.toolkit.build(
         "resampler",
-        config.params,
+        config.resampler,
         random_state=fold_seed(workspace.problem, fold),
         categorical_features=nominal,
         **({} if workspace.machine.may_use_gpu else {"device": "cpu"}),
     )
 
 
-def _resampled_by_plugin(sampler: Any, before: Prepared) -> Training:
+def _resampled_by_plugin(sampler: Any, before: Prepared, preparation: Preparation) -> Training:
     """It sees codes only if it knows about categories, and one-hot columns otherwise."""
-    expand, rows = before.preparation.expand, before.rows
     knows_codes = "categorical_features" in keywords(type(sampler).__init__)
+    if not knows_codes:  # What it makes of one-hot columns has no codes to go back to.
+        preparation = before.preparation
+    expand, rows = preparation.expand, before.rows
     X, y = sampler.fit_resample(rows.X.copy() if knows_codes else expand(rows.X), rows.y.copy())
     X, y = np.ascontiguousarray(expand(X) if knows_codes else X, np.float32), np.asarray(y)
     given, made = (
@@ -204,7 +239,7 @@ def _resampled_by_plugin(sampler: Any, before: Prepared) -> Training:
     elif weights is not None:
         weights = np.bincount(rows.y, weights)[y] / np.bincount(rows.y)[y]
     parents = np.where(made.isin(given), pd.factorize(made)[0], -1)[:, None]
-    return Training(X, y, _normalised(weights), parents, synthetic)
+    return Training(preparation, X, y, _normalised(weights), parents, synthetic)
 
 
 def _normalised(weights: Array | None) -> Array | None:

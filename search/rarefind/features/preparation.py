@@ -1,6 +1,7 @@
 """Impute, scale and one-hot encode, with statistics from training rows only."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -34,6 +35,7 @@ class Preparation:
     # For each category with too many levels to one-hot: how common the rare classes are at each
     # level, and last at an unknown one.
     rates: list[Array] = field(default_factory=list)
+    native: bool = False  # For a learner that takes gaps and categories as they are.
 
     def compact(self, values: Array) -> Array:
         numbers = values[:, self.numeric]
@@ -50,6 +52,8 @@ class Preparation:
         return np.hstack([scaled, *rated, flags, codes], dtype=np.float32)
 
     def expand(self, compact: Array) -> Array:
+        if self.native:
+            return self._with_gaps_and_codes(compact)
         start = compact.shape[1] - len(self.categorical)
         blocks = [compact[:, :start]]
         for codes, levels, shares in zip(compact.T[start:], self.levels, self.shares, strict=True):
@@ -57,6 +61,39 @@ class Preparation:
             if len(levels) > MOST_LEVELS:
                 blocks.append(np.append(shares / shares.max(), 0)[_places(levels, codes), None])
         return np.ascontiguousarray(np.hstack(blocks, dtype=np.float32))
+
+    def _with_gaps_and_codes(self, compact: Array) -> Array:
+        """Numbers with their gaps back, and then each category as its level's rank by size."""
+        start = compact.shape[1] - len(self.categorical)
+        numbers, flags = np.split(compact[:, :start], [start - len(self.flagged)], axis=1)
+        numbers, has_number = numbers.copy(), np.isin(self.flagged, self.numeric)
+        gappy = np.searchsorted(self.numeric, self.flagged[has_number])
+        numbers[:, gappy] = np.where(flags[:, has_number] > 0.5, np.nan, numbers[:, gappy])
+        columns = zip(compact.T[start:], self.levels, self._ranks, strict=True)
+        codes = [ranks[_places(levels, column), None] for column, levels, ranks in columns]
+        return np.hstack([numbers, flags[:, ~has_number], *codes], dtype=np.float32)
+
+    def native_columns(self) -> list[tuple[int, str]]:
+        """The source of each column of the native form, and what it holds if not the same."""
+        large = [len(levels) > MOST_LEVELS for levels in self.levels]
+        rated = zip(self.categorical[large], self.rates, strict=True)
+        return [
+            *((source, "") for source in self.numeric),
+            *((source, "rate") for source, rates in rated for _ in rates.T),
+            *((source, "missing") for source in np.setdiff1d(self.flagged, self.numeric)),
+            *((source, "") for source in self.categorical),
+        ]
+
+    def ranked_levels(self) -> list[Array]:
+        """For each category, the source's code behind each native one. Below 0 is a gap."""
+        both = zip(self.levels, self._ranks, strict=True)
+        return [levels[np.argsort(ranks[:-1])] for levels, ranks in both]
+
+    @cached_property
+    def _ranks(self) -> list[Array]:
+        """For each category: each level's rank, the commonest first, and last an unknown one's."""
+        orders = (np.argsort(-shares, kind="stable") for shares in self.shares)
+        return [np.append(np.argsort(order), len(order)) for order in orders]
 
     def transform(self, values: Array) -> Array:
         return self.expand(self.compact(values))

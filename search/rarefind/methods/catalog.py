@@ -5,10 +5,12 @@ from typing import Any
 from rarefind.arrays import Array
 from rarefind.methods.gan import oversampler as gan
 from rarefind.methods.learners import (
+    catboost,
     discriminant,
     forests,
     gradient_boosting,
     landmarks,
+    lightgbm,
     linear,
     neighbours,
     one_vs_one,
@@ -16,7 +18,8 @@ from rarefind.methods.learners import (
     svm,
     xgboost,
 )
-from rarefind.methods.learners.predictor import Foreign, Predictor
+from rarefind.methods.learners.foreign import Foreign
+from rarefind.methods.learners.predictor import Predictor
 from rarefind.methods.method import Method
 from rarefind.methods.resamplers import cleaning, random_rows, smote, weighting
 
@@ -39,6 +42,8 @@ RESAMPLERS = {
 
 LEARNERS = {
     "xgboost": xgboost.METHOD,
+    "lightgbm": lightgbm.METHOD,
+    "catboost": catboost.METHOD,
     "random_forest": forests.RANDOM_FOREST,
     "extra_trees": forests.EXTRA_TREES,
     "balanced_random_forest": forests.BALANCED_FOREST,

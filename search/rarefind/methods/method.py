@@ -6,13 +6,23 @@ from a formula and not from a clock, so that a seed always gives the same study.
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from typing import TYPE_CHECKING, Annotated, Any, Generic, TypeAlias, TypeVar, dataclass_transform
+from typing import (
+    TYPE_CHECKING,
+    Annotated,
+    Any,
+    Generic,
+    Literal,
+    TypeAlias,
+    TypeVar,
+    dataclass_transform,
+)
 
 import numpy as np
 from pydantic import Field, TypeAdapter, ValidationError
 
 from rarefind.arrays import Array
 from rarefind.errors import InputError
+from rarefind.methods.one_hot import MOST_LEVELS
 
 if TYPE_CHECKING:
     from rarefind.data.labels import Label
@@ -21,6 +31,8 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Bounds: TypeAlias = dict[str, tuple[float, float]]
 Diagnostics: TypeAlias = dict[str, list[float]]
+# Rows with gaps filled and categories one-hot; with gaps and codes; or the latter as a DataFrame.
+Input: TypeAlias = Literal["one_hot", "native", "frame"]
 Share: TypeAlias = Annotated[float, Field(gt=0, le=1)]
 
 
@@ -32,10 +44,17 @@ class Work:
     width: float
     classes: int
     params: Mapping[str, Any]
+    levels: Sequence[int] = ()  # Of each category. `width` counts its one-hot columns.
 
     def get(self, name: str, usual: float) -> float:
         value = self.params.get(name)
         return value if isinstance(value, int | float) and value > 0 else usual
+
+    @property
+    def native_width(self) -> float:
+        """With one column for each category."""
+        spread = sum(min(levels, MOST_LEVELS) - 1 for levels in self.levels)
+        return max(self.width - spread, 1)
 
     @property
     def outputs(self) -> int:
@@ -49,7 +68,7 @@ class Method:
     defaults: Mapping[str, Any] = field(default_factory=dict)
     parameters_of: str | None = None  # The class whose parameters it takes, if not its own.
     chooses_device: bool = False  # It takes `device="auto"`. Any other method is offered "cpu".
-    refused: tuple[str, ...] = ()  # Parameters of that class that would do nothing here.
+    refused: tuple[str, ...] = ()  # Parameters that cannot work in a search.
     requires: tuple[str, ...] = ()  # Packages from the `deep` extra.
 
     # For the strategy.
@@ -75,7 +94,7 @@ class Method:
     chosen_after_training: tuple[str, ...] | None = None
 
     # Of a learner.
-    inputs: tuple[str, ...] = ("one_hot",)  # The forms of rows that it takes, the usual one first.
+    inputs: tuple[Input, ...] = ("one_hot",)  # What its `input` may be, the usual one first.
     takes_weights: bool = True
     takes_base: bool = False  # Another learner, named by `base` and set by `base.NAME`.
     freeze: Callable[[Any, Array, Array], "Predictor"] | None = None  # Given the training rows.

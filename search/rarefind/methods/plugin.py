@@ -14,7 +14,9 @@ def plugin_method(role: str, path: str) -> Method:
     """This does not import it, since a study can be read where its plug-ins are not."""
     if role == "resampler":
         return Method(estimator=path, bounds=_resampler_bounds, always_tried=True, resamples=True)
-    return Method(estimator=path, bounds=neighbour_bounds, always_tried=True)
+    return Method(
+        estimator=path, bounds=neighbour_bounds, always_tried=True, inputs=("one_hot", "frame")
+    )
 
 
 def _resampler_bounds(fold_counts: Array) -> Bounds:

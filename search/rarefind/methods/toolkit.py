@@ -2,22 +2,22 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 from rarefind.config import plugins
+from rarefind.config.configuration import ROLES, Choice, Options
 from rarefind.config.space import Space
 from rarefind.data.labels import Label
 from rarefind.errors import InputError, unknown
 from rarefind.methods.catalog import CATALOG
 from rarefind.methods.learners.one_vs_one import DEFAULT_BASE
-from rarefind.methods.method import Method
+from rarefind.methods.method import Input, Method
 from rarefind.methods.plugin import constructor_keywords, keywords, plugin_method
 
-# One trial: `resampler`, `learner`, and keys such as `learner.max_depth` and `prepare.scale`.
-Params: TypeAlias = dict[str, Any]
-
-ROLES = ("resampler", "learner")
 _DUTY = {"resampler": "fit_resample", "learner": "fit"}
+STOPPING_KEYWORDS = frozenset({"stopping", "eval_set", "X_val"})  # Of a `fit` that takes such rows.
+_PATIENCE = ("early_stopping", "od_wait", "eval_set")  # How the names start that ask for them.
+_OTHER_SEEDS = {"seed", "random_seed"}
 
 
 def part(params: Mapping[str, Any], role: str) -> dict[str, Any]:
@@ -67,6 +67,23 @@ def costly_part(space: Space, params: Mapping[str, Any]) -> dict[str, Any]:
 
 
 @dataclass(frozen=True)
+class Needs:
+    """What a trial's learner asks of a fold."""
+
+    input: Input
+    stops_early: bool
+
+
+def requests(kind: type) -> frozenset[str]:
+    """The keys of a learner in a space that speak to rarefind, and not to its class."""
+    return frozenset({"input", "eval_set"}) - constructor_keywords(kind)
+
+
+def asks_to_stop(name: str, value: object) -> bool:
+    return name.startswith(_PATIENCE) and bool(value)
+
+
+@dataclass(frozen=True)
 class Toolkit:
     space: Space
     classes: dict[str, Any]  # Plug-ins, imported by the driver so that a notebook's can travel.
@@ -99,17 +116,40 @@ class Toolkit:
             for name in self.space.options(role):
                 if caution := describe(self.space, role, name).caution(fewest):
                     yield caution
+        for name, option in self.space.learners.items():
+            if option.plugin and not takes_weights(self.space, name):
+                for outcome in self._without_weights(name, weighted=weighted):
+                    yield f"The `fit` of {name} takes no `sample_weight`, so {outcome}."
+
+    def _without_weights(self, learner: str, *, weighted: bool) -> Iterator[str]:
+        for resampler in self.space.resamplers:
+            if stand_in(self.space, resampler, learner):
+                yield f"it is not tried with `{resampler}`"
+            elif describe(self.space, "resampler", resampler).only_weighs:
+                yield f"`{resampler}` repeats and drops its rows instead"
+        if weighted:
+            yield "its rows are drawn in proportion to their weights"
+
+    def needs(self, learner: Choice) -> Needs:
+        method, own = describe(self.space, "learner", learner.name), learner.options
+        assert method.estimator
+        kind = self.kind(method.estimator)
+        form = "frame" if own.get("cat_features") else method.inputs[0]
+        if "input" in requests(kind):
+            form = own.get("input", form)
+        asks = any(asks_to_stop(name, value) for name, value in own.items())
+        return Needs(form, asks and bool(keywords(kind.fit) & STOPPING_KEYWORDS))
 
     def kind(self, estimator: type | str) -> Any:
         if isinstance(estimator, str):
             return self.classes.get(estimator) or plugins.load(estimator)
         return estimator
 
-    def build(self, role: str, params: Mapping[str, Any], **offered: Any) -> Any:
+    def build(self, role: str, choice: Choice, **offered: object) -> Any:
         """The trial's estimator, or None. It gets those of `offered` that it has a use for."""
-        return self._built(describe(self.space, role, params[role]), part(params, role), offered)
+        return self._built(describe(self.space, role, choice.name), choice.options, offered)
 
-    def _built(self, method: Method, own: dict[str, Any], offered: dict[str, Any]) -> Any:
+    def _built(self, method: Method, own: Options, offered: dict[str, object]) -> Any:
         if method.estimator is None:
             return None
         if method.takes_base:
@@ -122,6 +162,11 @@ class Toolkit:
         kind = self.kind(method.estimator)
         if offered.get("device") == "auto" and not method.chooses_device:
             offered = offered | {"device": "cpu"}
-        if not method.parameters_of:
-            offered = {k: v for k, v in offered.items() if k in constructor_keywords(kind)}
-        return kind(**{**offered, **method.defaults, **own})
+        named = constructor_keywords(kind)
+        if method.parameters_of:
+            named = constructor_keywords(self.kind(method.parameters_of)) - set(method.refused)
+        if own.keys() & _OTHER_SEEDS:
+            named -= {"random_state"}
+        taken = {key: value for key, value in offered.items() if key in named}
+        given = {key: value for key, value in own.items() if key not in requests(kind)}
+        return kind(**{**taken, **method.defaults, **given})

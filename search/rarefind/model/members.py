@@ -56,10 +56,11 @@ class Member:
 
 def fold_probabilities(members: list[Member], inputs: Inputs, fold: int) -> Array:
     """The ensemble as one fold knows it. Members that prepare alike share the work."""
-    prepared: dict[str, Array] = {}
+    prepared: dict[tuple[str, bool], Array] = {}
     summed = np.zeros((len(inputs), len(members[0].calibration.biases)))
     for member in members:
-        model, key = member.folds[fold], member.config.preparation_key
+        model = member.folds[fold]
+        key = member.config.preparation_key, model.preparation.native
         if key not in prepared:
             prepared[key] = model.prepare(inputs)
         summed += member.weight * member.calibration.probabilities(model.scores(prepared[key]))

@@ -23,7 +23,7 @@ from rarefind.features.catalog import SOURCES
 from rarefind.features.preparation import Preparation
 from rarefind.files import replacing
 from rarefind.methods.catalog import STORED
-from rarefind.methods.learners.predictor import Foreign
+from rarefind.methods.learners.foreign import Foreign
 from rarefind.model.members import FoldModel, Member
 from rarefind.model.migrations import kernel_of_format_2, model_of_format_3
 from rarefind.model.model import Model

@@ -19,9 +19,9 @@ class CostModel:
         self._space, self._features, self._folds = problem.toolkit.space, features, len(splits)
         self._counts = splits.training_counts(table).max(axis=0)
         self._validated = len(splits.scored) * splits.repeats / len(splits)
-        self._width = sum(
-            min(len(c.words), MOST_LEVELS) if c.kind == "category" else 1 for c in table.columns
-        )
+        self._levels = [len(c.words) for c in table.columns if c.kind == "category"]
+        numbers = len(table.columns) - len(self._levels)
+        self._width = numbers + sum(min(levels, MOST_LEVELS) for levels in self._levels)
         self._screenable = len(screenable(table))
 
     def seconds(self, config: Config) -> float:
@@ -34,7 +34,7 @@ class CostModel:
         left_out = max(self._screenable - (config.fidelity.columns or self._screenable), 0)
         width, classes = self._width - left_out + self._features.width(config), len(before)
         resampling = Work(max(before.sum(), after.sum()), width, classes, config.resampler.options)
-        fitting = Work(after.sum(), width, classes, config.learner.options)
+        fitting = Work(after.sum(), width, classes, config.learner.options, self._levels)
         scoring = self._validated * (_SECONDS_PER_SCORE * classes + learner.scoring(fitting))
         seconds = resampler.cost(resampling) + (learner.cost(fitting) + scoring)
         seconds += self._features.seconds(config, before.sum() + self._validated)

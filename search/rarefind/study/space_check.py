@@ -6,14 +6,25 @@ from dataclasses import fields, is_dataclass
 from typing import Any
 
 from rarefind.config import plugins
+from rarefind.config.configuration import ROLES
 from rarefind.config.parameter import Parameter
 from rarefind.config.space import Component, Space
 from rarefind.errors import InputError, unknown
 from rarefind.features import preparation
 from rarefind.features.catalog import SOURCES
 from rarefind.methods.catalog import CATALOG
+from rarefind.methods.learners.one_vs_one import DEFAULT_BASE
 from rarefind.methods.method import Method, check_setting
-from rarefind.methods.toolkit import DEFAULT_BASE, ROLES, Toolkit, base_method, describe, part
+from rarefind.methods.plugin import keywords
+from rarefind.methods.toolkit import (
+    STOPPING_KEYWORDS,
+    Toolkit,
+    asks_to_stop,
+    base_method,
+    describe,
+    part,
+    requests,
+)
 
 Parameters = Mapping[str, Parameter]
 
@@ -27,7 +38,10 @@ def check_space(space: Space) -> None:
     _check_preparation(space.prepare)
     for role in ROLES:
         for name, option in space.options(role).items():
-            _check_method(toolkit, name, describe(space, role, name), option.parameters)
+            method, parameters = describe(space, role, name), option.parameters
+            if role == "learner":
+                parameters = _without_requests(toolkit, name, method, option)
+            _check_method(toolkit, name, method, parameters)
     for entry in space.portfolio:
         _check_entry(space, entry)
     for name, given in space.features.items():
@@ -59,6 +73,23 @@ def _check_preparation(prepare: Component) -> None:
     )
 
 
+def _without_requests(
+    toolkit: Toolkit, name: str, method: Method, learner: Component
+) -> dict[str, Parameter]:
+    """Check what a learner asks of rarefind, and give the parameters that go to its class."""
+    assert method.estimator
+    kind = toolkit.kind(method.estimator)
+    asked = {key: p for key, p in learner.parameters.items() if key in requests(kind)}
+    choices = {"input": method.inputs, "eval_set": (False, True)}
+    Component(asked).require_names(name, set(asked), choices)
+    if "eval_set" in asked and not keywords(kind.fit) & (STOPPING_KEYWORDS - {"stopping"}):
+        raise InputError(f"{name}.eval_set needs a `fit` that takes `eval_set`.")
+    for key, parameter in part(learner.parameters, "base").items():
+        if any(asks_to_stop(key, value) for value in parameter.extremes()):
+            raise InputError(f"{name}.base.{key} cannot act: a base gets no rows to stop on.")
+    return {key: p for key, p in learner.parameters.items() if key not in asked}
+
+
 def _check_method(toolkit: Toolkit, name: str, method: Method, parameters: Parameters) -> None:
     for package in method.requires:
         plugins.require_extra(package, f"`{name}`")
@@ -74,8 +105,8 @@ def _check_method(toolkit: Toolkit, name: str, method: Method, parameters: Param
     names = set(signature)
     if any(parameter.kind is parameter.VAR_KEYWORD for parameter in signature.values()):
         names = set(kind().get_params() if kind and method.parameters_of else parameters)
-    for key in sorted(parameters.keys() & set(method.refused)):
-        raise InputError(f"{name}.{key} would do nothing here. Remove it from the space.")
+    if refused := sorted(parameters.keys() & set(method.refused)):
+        raise InputError(f"{name}.{refused[0]} cannot act in a search. Remove it from the space.")
     Component(dict(parameters)).require_names(name, names, {})
     for key, parameter in parameters.items():
         for value in parameter.extremes():

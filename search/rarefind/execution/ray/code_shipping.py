@@ -16,7 +16,15 @@ from rarefind.config import plugins
 from rarefind.errors import InputError
 
 # Fitted models and arrays travel as pickles, which other versions of these may misread.
-_LIBRARIES = ("numpy", "scikit-learn", "xgboost", "imbalanced-learn", "timm")
+_LIBRARIES = (
+    "numpy",
+    "scikit-learn",
+    "imbalanced-learn",
+    "xgboost",
+    "lightgbm",
+    "catboost",
+    "timm",
+)
 
 
 @cache

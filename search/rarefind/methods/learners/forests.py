@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from rarefind.arrays import Array
-from rarefind.methods.learners.predictor import Foreign, Predictor
+from rarefind.methods.learners.foreign import Foreign
+from rarefind.methods.learners.predictor import Predictor
 from rarefind.methods.learners.trees import Trees, nodes_of, walking_cost
 from rarefind.methods.method import Method, Work
 
@@ -45,7 +46,8 @@ def _freeze(fitted: Any, X: Array, y: Array) -> Predictor:
 DECISION_TREE = Method(
     estimator="sklearn.tree:DecisionTreeClassifier",
     cost=_cost(4e-8, usual_trees=1),
-    by_position=("monotonic_cst", "categorical_features"),
+    by_position=("monotonic_cst",),
+    refused=("categorical_features",),
     freeze=_freeze,
     stored=(Trees,),
 )

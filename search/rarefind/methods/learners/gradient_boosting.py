@@ -6,7 +6,8 @@ import numpy as np
 
 from rarefind.arrays import Array
 from rarefind.errors import SearchError
-from rarefind.methods.learners.predictor import Foreign, Predictor
+from rarefind.methods.learners.foreign import Foreign
+from rarefind.methods.learners.predictor import Predictor
 from rarefind.methods.learners.tree_walker import Nodes
 from rarefind.methods.learners.trees import Trees, boosting_cost, nodes_of, walking_cost
 from rarefind.methods.method import Method, Work
@@ -59,11 +60,12 @@ def _cost(work: Work) -> float:
 
 HISTOGRAM = Method(
     estimator="sklearn.ensemble:HistGradientBoostingClassifier",
-    # Its own validation split fails on tiny classes, and would hold synthetic rows.
+    # By itself it would split off rows to stop on, synthetic ones among them.
     defaults={"early_stopping": False},
     cost=_cost,
     scoring=lambda work: walking_cost(work, "max_iter", 5e-8),
-    by_position=("monotonic_cst", "interaction_cst", "categorical_features"),
+    by_position=("monotonic_cst", "interaction_cst"),
+    refused=("categorical_features",),
     freeze=_freeze_histogram,
     stored=(Trees,),
 )

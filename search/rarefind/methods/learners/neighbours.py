@@ -21,8 +21,8 @@ class Neighbours(Predictor):
     def scores(self, X: Array) -> Array:
         return np.log(self._index.predict_proba(X) + VOTE_FLOOR)
 
-    def modules(self) -> set[str]:
-        return {"sklearn"}
+    def packages(self) -> set[str]:
+        return {"scikit-learn"}
 
     @cached_property
     def _index(self) -> Any:

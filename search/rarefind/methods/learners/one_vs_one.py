@@ -54,8 +54,8 @@ class Pairs(Predictor):
         chances = [logistic(np.diff(pair.scores(X))[:, 0]) for pair in self.predictors]
         return np.log(coupled(chances, self.classes))
 
-    def modules(self) -> set[str]:
-        return {module for pair in self.predictors for module in pair.modules()}
+    def packages(self) -> set[str]:
+        return {name for pair in self.predictors for name in pair.packages()}
 
 
 def method(bases: Mapping[str, Method], freeze: Callable[[Any, Array, Array], Predictor]) -> Method:

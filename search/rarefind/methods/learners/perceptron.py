@@ -1,25 +1,32 @@
 """scikit-learn's multi-layer perceptron."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from rarefind.arrays import Array
-from rarefind.methods.learners.predictor import Foreign, Predictor, by_class
+from rarefind.methods.learners.predictor import Predictor, by_class
 from rarefind.methods.method import Method, Work
+
+_ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
+    "relu": lambda sums: np.maximum(sums, 0),
+    "tanh": np.tanh,
+    "logistic": lambda sums: 0.5 + 0.5 * np.tanh(sums / 2),
+    "identity": lambda sums: sums,
+}
 
 
 @dataclass(frozen=True)
 class Layers(Predictor):
-    """A perceptron with rectified units."""
-
     weights: list[Array]
     biases: list[Array]
+    activation: str = "relu"
 
     def scores(self, X: Array) -> Array:
         for weights, biases in zip(self.weights[:-1], self.biases, strict=False):
-            X = np.maximum(X @ weights + biases, 0)
+            X = _ACTIVATIONS[self.activation](X @ weights + biases)
         return by_class(X @ self.weights[-1] + self.biases[-1])
 
 
@@ -30,10 +37,8 @@ def _cost(work: Work) -> float:
 
 
 def _freeze(fitted: Any, X: Array, y: Array) -> Predictor:
-    if fitted.activation != "relu":
-        return Foreign(fitted)
     weights = [layer.astype(float) for layer in fitted.coefs_]
-    return Layers(weights, [layer.astype(float) for layer in fitted.intercepts_])
+    return Layers(weights, [layer.astype(float) for layer in fitted.intercepts_], fitted.activation)
 
 
 METHOD = Method(

@@ -18,8 +18,8 @@ class Predictor:
         """Rows by classes, in log-odds or any scale that calibration can stretch."""
         raise NotImplementedError
 
-    def modules(self) -> set[str]:
-        """What scoring imports, beyond NumPy."""
+    def packages(self) -> set[str]:
+        """What scoring needs to be installed, beyond NumPy."""
         return set()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -31,17 +31,3 @@ def by_class(margins: Array) -> Array:
     """A single column is the log-odds of the second of two classes."""
     margins = margins.reshape(len(margins), -1)
     return np.hstack([np.zeros_like(margins), margins]) if margins.shape[1] == 1 else margins
-
-
-@dataclass(frozen=True)
-class Foreign(Predictor):
-    """A user's own estimator, kept as it is."""
-
-    estimator: Any
-
-    def scores(self, X: Array) -> Array:
-        if hasattr(self.estimator, "predict_proba"):
-            return np.log(np.asarray(self.estimator.predict_proba(X), float) + 1e-7)
-        if hasattr(self.estimator, "decision_function"):
-            return by_class(np.asarray(self.estimator.decision_function(X), float))
-        return (self.estimator.predict(X)[:, None] == self.estimator.classes_).astype(float)

@@ -55,7 +55,7 @@ class Trees(Predictor):
             return np.log(sums / trees + VOTE_FLOOR)
         return by_class(sums + self.baseline)
 
-    def modules(self) -> set[str]:
+    def packages(self) -> set[str]:
         return {"scipy", "xgboost"}
 
     def _sums(self, leaves: Array) -> Array:

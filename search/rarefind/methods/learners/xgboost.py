@@ -3,7 +3,8 @@
 import json
 import math
 import warnings
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -12,6 +13,7 @@ import numpy as np
 from rarefind import devices
 from rarefind.arrays import Array, Memo, no_memo
 from rarefind.methods.learners.predictor import Predictor, by_class
+from rarefind.methods.learners.stopping import Stopping, likely_rounds
 from rarefind.methods.learners.trees import boosting_cost, walking_cost
 from rarefind.methods.method import Method, Sized, Work
 
@@ -19,17 +21,27 @@ if TYPE_CHECKING:
     import xgboost
 
 _SHARE_WORTH_MERGING = 0.8
+_MOST_LEVELS = 63  # Stored models depend on it.
 _FEWEST_CELLS_FOR_A_GPU = 1_000_000  # Below that, starting its kernels takes most of the time.
 
 
 class XGBoost:
     """Takes the parameters of `xgboost.XGBClassifier`."""
 
-    def __init__(self, *, n_estimators: int = 100, **params: Any) -> None:
-        self.n_estimators, self.params = n_estimators, params
+    def __init__(
+        self, *, n_estimators: int = 100, early_stopping_rounds: int | None = None, **params: Any
+    ) -> None:
+        self.n_estimators, self.early_stopping_rounds = n_estimators, early_stopping_rounds
+        self.params = params
 
     def fit(
-        self, X: Array, y: Array, sample_weight: Array | None = None, memo: Memo = no_memo
+        self,
+        X: Array,
+        y: Array,
+        sample_weight: Array | None = None,
+        memo: Memo = no_memo,
+        categories: Sequence[int] = (),
+        stopping: Stopping | None = None,
     ) -> Self:
         import xgboost
 
@@ -41,22 +53,33 @@ class XGBoost:
         if params.get("device") == "auto":
             params["device"] = _device_for(X)
 
+        self.categories_ = list(categories)
+
         # Where no rows are drawn, repeated rows are the same as one that weighs more.
         merges = params.get("subsample", 1) == 1
+        kinds = np.where(np.isin(np.arange(X.shape[1]), categories), "c", "q").tolist()
+        typed = {"feature_types": kinds, "enable_categorical": True} if categories else {}
+        how = {"max_bin": params["max_bin"], "nthread": params.get("n_jobs"), **typed}
 
-        def quantise() -> xgboost.DMatrix:
-            how = {"max_bin": params["max_bin"], "nthread": params.get("n_jobs")}
-            whole = xgboost.QuantileDMatrix(X, y, weight=sample_weight, **how)
-            if not merges:
-                return whole
-            first, twin = _distinct(X, y)
-            if len(first) > _SHARE_WORTH_MERGING * len(y):
-                return whole
-            weights = np.bincount(twin, sample_weight)
-            return xgboost.QuantileDMatrix(X[first], y[first], weight=weights, ref=whole, **how)
+        def quantise() -> Sized[xgboost.DMatrix]:
+            matrix = _quantised(_lumped(X, categories), y, sample_weight, how, merges=merges)
+            return Sized(matrix, _matrix_bytes)
 
-        key = "quantised", params["max_bin"], merges
-        matrix = memo(key, lambda: Sized(quantise(), _matrix_bytes)).value
+        matrix = memo(("quantised", params["max_bin"], merges), quantise).value
+        if stopping and self.early_stopping_rounds:
+            watched = xgboost.DMatrix(
+                _lumped(stopping.X, categories), stopping.y, weight=stopping.weights, **typed
+            )
+            booster = xgboost.train(
+                params,
+                matrix,
+                self.n_estimators,
+                evals=[(watched, "stopping")],
+                early_stopping_rounds=self.early_stopping_rounds,
+                verbose_eval=False,
+            )
+            self.booster_ = booster[: booster.best_iteration + 1]
+            return self
 
         def train() -> xgboost.Booster:
             booster = xgboost.Booster(params, [matrix])
@@ -75,7 +98,31 @@ class XGBoost:
         return self
 
     def decision_function(self, X: Array) -> Array:
-        return self.booster_.inplace_predict(X, predict_type="margin")
+        return self.booster_.inplace_predict(_lumped(X, self.categories_), predict_type="margin")
+
+
+def _quantised(
+    X: Array, y: Array, weights: Array | None, how: dict[str, Any], *, merges: bool
+) -> "xgboost.DMatrix":
+    import xgboost
+
+    whole = xgboost.QuantileDMatrix(X, y, weight=weights, **how)
+    if not merges:
+        return whole
+    first, twin = _distinct(X, y)
+    if len(first) > _SHARE_WORTH_MERGING * len(y):
+        return whole
+    summed = np.bincount(twin, weights)
+    return xgboost.QuantileDMatrix(X[first], y[first], weight=summed, ref=whole, **how)
+
+
+def _lumped(X: Array, categories: Sequence[int]) -> Array:
+    """Each level costs a bin at every split, so the rarest of very many count as one."""
+    if not categories:
+        return X
+    X = X.copy()
+    X[:, categories] = np.minimum(X[:, categories], _MOST_LEVELS)
+    return X
 
 
 def _matrix_bytes(matrix: "xgboost.DMatrix") -> int:
@@ -116,11 +163,13 @@ def has_gpu() -> bool:
 @dataclass(frozen=True)
 class Boosted(Predictor):
     booster: Array  # XGBoost's own UBJSON, which it keeps readable across versions.
+    categories: list[int] = field(default_factory=list)
 
     def scores(self, X: Array) -> Array:
-        return by_class(self._booster.inplace_predict(X, predict_type="margin"))
+        rows = _lumped(X, self.categories)
+        return by_class(self._booster.inplace_predict(rows, predict_type="margin"))
 
-    def modules(self) -> set[str]:
+    def packages(self) -> set[str]:
         return {"xgboost"}
 
     @cached_property
@@ -132,8 +181,12 @@ class Boosted(Predictor):
 
 
 def _cost(work: Work) -> float:
-    rounds, leaves = work.get("n_estimators", 100), work.get("max_leaves", math.inf)
+    rounds, leaves = likely_rounds(work, 0.3), work.get("max_leaves", math.inf)
     return boosting_cost(work, rounds, leaves, per_leaf=1e-6 * work.width)
+
+
+def _freeze(fitted: XGBoost, X: Array, y: Array) -> Predictor:
+    return Boosted(np.frombuffer(fitted.booster_.save_raw("ubj"), np.uint8), fitted.categories_)
 
 
 METHOD = Method(
@@ -144,9 +197,10 @@ METHOD = Method(
     scoring=lambda work: walking_cost(work, "n_estimators", 2e-8),
     by_position=("monotone_constraints", "interaction_constraints"),
     refused=(
-        *("callbacks", "early_stopping_rounds", "enable_categorical", "eval_metric"),
-        *("feature_types", "feature_weights", "importance_type", "missing"),
+        *("callbacks", "enable_categorical", "eval_metric", "feature_types", "feature_weights"),
+        *("importance_type", "missing"),
     ),
-    freeze=lambda fitted, X, y: Boosted(np.frombuffer(fitted.booster_.save_raw("ubj"), np.uint8)),
+    inputs=("one_hot", "native"),
+    freeze=_freeze,
     stored=(Boosted,),
 )
