@@ -58,7 +58,7 @@ def one_trial(search, frame, learner, options, resampler="none", **settings):
 @pytest.mark.slow
 def test_a_booster_learns_from_gaps_and_categories(search, learner, options, resampler):
     options = options | {"n_estimators": 30, "learning_rate": 0.3}
-    result = one_trial(search, shops(), learner, options, resampler)
+    result = one_trial(search, shops(2400), learner, options, resampler)
     fresh = shops(seed=1)
     assert (result.predict(fresh) == fresh["label"]).mean() > 0.97
     strange = pd.DataFrame({"x": [np.nan, 0], "shop": ["new", None], "gappy": np.nan})

@@ -33,10 +33,10 @@ if TYPE_CHECKING:
 class Result:
     """A study as it stands. `summary` is what `--json` prints, and its keys are attributes."""
 
-    def __init__(self, study: PathLike) -> None:
+    def __init__(self, study: PathLike, *, trust: bool = False) -> None:
         from rarefind.record.summary import summarise
 
-        self._folder = StudyFolder(study)
+        self._folder, self._trust = StudyFolder(study), trust
         self.summary = summarise(self._folder)
 
     def __getattr__(self, key: str) -> Any:
@@ -52,7 +52,7 @@ class Result:
 
     @cached_property
     def model(self) -> "Model":
-        return load(self)
+        return load(self, trust=self._trust)
 
     def predict(self, data: Any) -> "Array":
         return self.model.predict(data)
@@ -112,7 +112,7 @@ def search(
         plan = plan_study(data, y, dict(settings))
         folder = plan.folder()
         run_study(folder, plan, plan.call, tracker, started=started, show_progress=progress)
-    return Result(folder.path)
+    return Result(folder.path, trust=True)
 
 
 @documented(CallSettings)
@@ -132,7 +132,7 @@ def resume(
 
     with Tracker() as tracker:
         run_study(folder, None, call, tracker, started=started, show_progress=progress)
-    return Result(study)
+    return Result(study, trust=True)
 
 
 def status(study: PathLike) -> Result:
@@ -140,16 +140,19 @@ def status(study: PathLike) -> Result:
     return Result(study)
 
 
-def load(study: PathLike) -> "Model":
-    """The delivered model, from a study folder or from its `model.npz` alone."""
+def load(study: PathLike, *, trust: bool = False) -> "Model":
+    """The delivered model, from a study folder or from its `model.npz` alone.
+
+    A model with a plug-in runs that code as it loads, so it is refused without `trust`.
+    """
     from rarefind.model.storage import load_model
 
     folder = StudyFolder(study)
     if folder.path.is_file():
-        return load_model(folder.path)
+        return load_model(folder.path, trust=trust)
     if not folder.model_file.exists():
         folder.finished_result()
-    return load_model(folder.model_file)
+    return load_model(folder.model_file, trust=trust)
 
 
 @documented(Settings)

@@ -14,7 +14,13 @@ from rarefind.config.keywords import FeatureKeywords, ReadKeywords
 from rarefind.errors import SearchError
 
 
-def predict(study: str, data: str, out: str | None = None, **reading: Unpack[ReadKeywords]) -> None:
+def predict(
+    study: str,
+    data: str,
+    out: str | None = None,
+    trust: bool = False,
+    **reading: Unpack[ReadKeywords],
+) -> None:
     from rarefind.cli.output import table_writer
 
     is_parquet = bool(out and out.lower().endswith((".parquet", ".pq")))
@@ -24,7 +30,7 @@ def predict(study: str, data: str, out: str | None = None, **reading: Unpack[Rea
         stdout_to_stderr(),
         warnings.catch_warnings(record=True) as caught,
     ):
-        for frame in api.load(study).predict_pieces(data, **reading):
+        for frame in api.load(study, trust=trust).predict_pieces(data, **reading):
             write(frame)
             rows += len(frame)
     for warning in caught:

@@ -13,6 +13,9 @@ _DATA = Argument(
 )
 _STUDY = Argument("study", "the study folder", metavar="DIR")
 _JSON = Argument("--json", "print one JSON object", action="store_true")
+_TRUST = Argument(
+    "--trust", "load a model with plug-ins, which runs their code", action="store_true"
+)
 _TRACKING_URI = Argument("--tracking-uri", "another MLflow store", metavar="URI")
 
 _TABLE = [
@@ -52,6 +55,7 @@ _TABLE = [
             _STUDY,
             Argument("data", "a table, an image or a folder of them", metavar="DATA"),
             Argument("--out", "CSV or Parquet (default: print)", metavar="FILE"),
+            _TRUST,
             *flags_of([ReadSettings]),
         ],
         run=actions.predict,

@@ -54,6 +54,13 @@ class Model:
         return ["prediction", *self._probability_names, *added]
 
     @property
+    def requirements(self) -> list[str]:
+        """The packages that its learners, plug-ins and features need, beyond rarefind's readers."""
+        predictors = [fold.predictor for member in self.members for fold in member.folds]
+        learners = {name for one in predictors if one for name in one.packages()}
+        return sorted(learners.union(*(encoder.requirements() for encoder in self.encoders)))
+
+    @property
     def _probability_names(self) -> list[str]:
         return [f"proba_{label}" for label in self.classes]
 

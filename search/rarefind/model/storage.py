@@ -1,12 +1,10 @@
 """The model file: a NumPy archive of arrays and one JSON document, with no pickle in it."""
 
-import importlib
 import json
-import sys
 import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields
-from functools import cache
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,12 +16,12 @@ from rarefind.data.columns import Column
 from rarefind.decision.calibration import Calibration
 from rarefind.decision.rule import CutRule, OffsetRule
 from rarefind.decision.truth import Costs
-from rarefind.errors import InputError, SearchError
+from rarefind.errors import InputError
 from rarefind.features.catalog import SOURCES
 from rarefind.features.preparation import Preparation
 from rarefind.files import replacing
 from rarefind.methods.catalog import STORED
-from rarefind.methods.learners.foreign import Foreign
+from rarefind.methods.learners.foreign import Foreign, Sealed
 from rarefind.model.members import FoldModel, Member
 from rarefind.model.migrations import kernel_of_format_2, model_of_format_3
 from rarefind.model.model import Model
@@ -54,7 +52,31 @@ def save_model(model: Model, path: Path, import_roots: Sequence[str] = ()) -> No
         np.savez(file, document=np.frombuffer(json.dumps(document).encode(), np.uint8), **arrays)
 
 
-def load_model(path: Path) -> Model:
+def load_model(path: Path, *, trust: bool = False) -> Model:
+    """Built-in learners are data. A plug-in is code, which runs only with `trust`."""
+    document, arrays = _contents(path)
+    if trust:
+        plugins.add_import_roots(document.get("import_roots", []))
+        return _read(document["model"], arrays, Sealed.opened)
+    sealed: list[Sealed] = []
+    model = _read(document["model"], arrays, sealed.append)
+    if sealed:
+        modules = sorted(set().union(*(plugin.modules() for plugin in sealed)))
+        raise InputError(
+            f"{path} has a plug-in, so loading it would run code from: {', '.join(modules)}. "
+            "If you trust the model and that code, give --trust, or in Python use "
+            "rarefind.load(..., trust=True)."
+        )
+    return model
+
+
+def load_sealed(path: Path) -> Model:
+    """A model to change and save again. Its plug-ins are not opened, so it cannot predict."""
+    document, arrays = _contents(path)
+    return _read(document["model"], arrays, lambda plugin: plugin)
+
+
+def _contents(path: Path) -> tuple[dict[str, Any], dict[str, Array]]:
     try:
         with np.load(path, allow_pickle=False) as archive:
             arrays = dict(archive)
@@ -63,8 +85,7 @@ def load_model(path: Path) -> Model:
         raise InputError(f"{path} is not a rarefind model, or is damaged.") from None
     if document["format"] > FORMAT:
         raise InputError(f"{path} was written by a newer rarefind. Upgrade to open it.")
-    plugins.add_import_roots(document.get("import_roots", []))
-    return _read(document["model"], arrays)
+    return document, arrays
 
 
 class _Writer:
@@ -84,8 +105,11 @@ class _Writer:
             parts = self.write([value.data, value.indices, value.indptr])
             return {"kind": "sparse", "content": parts, "shape": value.shape}
         if isinstance(value, Foreign):
+            return self.write(value.sealed)
+        if isinstance(value, Sealed):
             self.has_plugins = True
-            return {"kind": "skops", "content": self.write(_to_skops(value.estimator))}
+            details = {"columns": value.columns, "libraries": value.libraries}
+            return {"kind": "skops", "content": self.write(value.content), **details}
         if isinstance(value, list):
             return [self.write(item) for item in value]
         if isinstance(value, dict):
@@ -97,9 +121,10 @@ class _Writer:
         return value
 
 
-def _read(value: Any, arrays: Mapping[str, Array]) -> Any:
+def _read(value: Any, arrays: Mapping[str, Array], on_plugin: Callable[[Sealed], object]) -> Any:
+    read = partial(_read, arrays=arrays, on_plugin=on_plugin)
     if isinstance(value, list):
-        return [_read(item, arrays) for item in value]
+        return [read(item) for item in value]
     if not isinstance(value, dict):
         return value
     if value["kind"] == "array":
@@ -108,10 +133,12 @@ def _read(value: Any, arrays: Mapping[str, Array]) -> Any:
     if value["kind"] == "json":
         return value["content"]
     if value["kind"] == "sparse":
-        return _sparse(_read(value["content"], arrays), value["shape"])
+        return _sparse(read(value["content"]), value["shape"])
     if value["kind"] == "skops":
-        return Foreign(_from_skops(_read(value["content"], arrays).tobytes()))
-    parts = {name[1:]: _read(part, arrays) for name, part in value.items() if name != "kind"}
+        return on_plugin(
+            Sealed(read(value["content"]), value.get("columns"), value.get("libraries", []))
+        )
+    parts = {name[1:]: read(part) for name, part in value.items() if name != "kind"}
     if "paired_classes" in parts:
         return kernel_of_format_2(**parts)
     if "image_column" in parts:
@@ -125,35 +152,3 @@ def _sparse(parts: list[Array], shape: list[int]) -> Any:
     matrix = csr_array(tuple(parts), tuple(shape))
     matrix.check_format()  # Its compiled products check no bounds.
     return matrix
-
-
-@cache
-def _skops() -> Any:
-    """On import it visits all of scikit-learn, one module of which is slow to load torch."""
-    slow = "sklearn.externals.array_api_compat.torch"
-    sys.modules.setdefault(slow, None)  # type: ignore[arg-type]
-    try:
-        return importlib.import_module("skops.io")
-    finally:
-        if sys.modules.get(slow) is None:  # Another study's thread may have been here first.
-            sys.modules.pop(slow, None)
-
-
-def _to_skops(estimator: Any) -> Array:
-    io = _skops()
-    try:
-        return np.frombuffer(io.dumps(estimator), np.uint8)
-    except Exception as error:
-        raise SearchError(
-            f"The fitted {type(estimator).__name__} cannot be saved with skops ({error}). "
-            "The trials are kept: make its fitted state plain data, then resume."
-        ) from error
-
-
-def _from_skops(content: bytes) -> Any:
-    """A plug-in is the user's own code, so a model with one is trusted as that code is."""
-    io = _skops()
-    try:
-        return io.loads(content, trusted=io.get_untrusted_types(data=content))
-    except (ImportError, AttributeError) as error:
-        raise InputError(f"This model needs a plug-in that cannot be imported: {error}.") from None

@@ -8,7 +8,7 @@ from rarefind.data.costs import read_costs
 from rarefind.decision.goal_settings import TrivialGoalError
 from rarefind.errors import InputError
 from rarefind.files import write_json
-from rarefind.model.storage import load_model
+from rarefind.model.storage import load_sealed
 from rarefind.record.array_files import load_arrays
 from rarefind.record.documents import Judgement
 from rarefind.record.folder import StudyFolder
@@ -32,7 +32,7 @@ def decide(folder: StudyFolder, given: dict[str, Any], restore: int | None) -> N
         )
         study.goal_at(point)  # Refuses bad names before anything starts.
         with Tracker(uri, folder.path.parent) as tracker, tracker.following(folder):
-            model, outputs = load_model(folder.model_file), load_arrays(folder.outputs_file)
+            model, outputs = load_sealed(folder.model_file), load_arrays(folder.outputs_file)
             conclusion = conclude(study, point, model.members, model.encoders, **outputs)
             write_json(folder.decisions_file, [*history, _entry(point, conclusion.result)])
             publish(study, conclusion, result)

@@ -28,7 +28,8 @@ class EnsembleSelection:
         self._study, self._search, self._features, self._most = study, search, features, most
         self._stored: dict[int, list[FoldModel]] = {}
         with suppress(InputError):
-            self._stored = {m.trial: m.folds for m in load_model(study.folder.model_file).members}
+            model = load_model(study.folder.model_file, trust=True)  # The search runs its plug-ins.
+            self._stored = {member.trial: member.folds for member in model.members}
         # After a crash, the earlier calls' best trials have no models. Time is kept for these.
         damaged = self._damaged()
         sound = [trial for trial in self._candidates if trial not in damaged]

@@ -90,7 +90,7 @@ def conclude(
             "inputs": model.input_names,
             "outputs": model.output_names,
             "classes": model.classes,
-            "requirements": [name for encoder in encoders for name in encoder.requirements()],
+            "requirements": model.requirements,
             "image_column": table.image_column,
         },
         "holdout": overall if judged is tested else None,

@@ -16,7 +16,7 @@ class _Served:
     def __init__(self, path: str) -> None:
         from rarefind.model.storage import load_model
 
-        self._model = load_model(Path(path))
+        self._model = load_model(Path(path), trust=True)  # MLflow is running its code already.
 
     def predict(self, model_input: pd.DataFrame, params: Any = None) -> pd.DataFrame:
         return self._model.predict_frame(model_input)
