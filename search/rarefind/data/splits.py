@@ -36,6 +36,15 @@ class Splits:
     def validation(self, fold: int) -> Array:
         return np.flatnonzero(self.roles[fold] == VALIDATE)
 
+    def inner_parts(self, table: Table, rows: Array, count: int = 5) -> Array:
+        """Part some training rows as the folds do: by period, or with each set of rows whole."""
+        if table.times is not None:
+            ends = np.quantile(table.times[rows], np.arange(1, count) / count)
+            return np.searchsorted(ends, table.times[rows])
+        sets = table.groups if self.units is None else self.units
+        units = rows if sets is None else sets[rows]
+        return np.random.default_rng(0).integers(count, size=units.max() + 1)[units]
+
     def training_counts(self, table: Table) -> Array:
         """Folds by classes."""
         labels = (table.labels[self.train(fold)] for fold in range(len(self)))

@@ -1,6 +1,8 @@
 """Compare trials on the same out-of-fold rows."""
 
 from collections.abc import Iterable
+from statistics import NormalDist
+from typing import Literal
 
 import numpy as np
 
@@ -13,14 +15,21 @@ from rarefind.decision.truth import Truth
 
 # Out-of-fold probabilities, and the cross-fitted decisions made from them.
 Outputs = tuple[Array, Array]
+Outcome = Literal["helped", "hurt", "negligible", "unclear"]
+
+_SMALLEST_THAT_MATTERS = 0.01
 
 
-def paired_difference(
-    goal: Goal, truth: Truth, first: Outputs, second: Outputs, seed: int
+def matched_difference(
+    goal: Goal, truth: Truth, first: Outputs, second: Outputs, *, seed: int, choices: int = 1
 ) -> Interval:
-    """The goal's metric for the first, minus that for the second."""
+    """The goal's metric for the first, minus that for the second, by a paired bootstrap.
+
+    The interval holds for all `choices` of pair at once (Bonferroni), so also for the one that was
+    picked as the best. It is symmetric, since percentiles are too sure when few decisions differ.
+    """
     rng = np.random.default_rng(seed)
-    draws = whole_draws(truth, 100, rng) if goal.custom else smooth_draws(truth, 1000, rng)
+    draws = whole_draws(truth, 100, rng) if goal.custom else smooth_draws(truth, 300, rng)
 
     def difference(under: Draws | None) -> Array:
         values = [
@@ -28,7 +37,22 @@ def paired_difference(
         ]
         return values[0] - values[1]
 
-    return interval(float(difference(None)), [difference(draws)], tail_share(goal, truth))
+    value, spread = float(difference(None)), float(np.nan_to_num(np.nanstd(difference(draws))))
+    reach = spread * NormalDist().inv_cdf(1 - tail_share(goal, truth) / choices)
+    return {"value": value, "low": value - reach, "high": value + reach}
+
+
+def outcome_of(goal: Goal, difference: Interval, baseline: float) -> Outcome:
+    """`baseline` is the metric without the change, which gives a loss or a cost its scale."""
+    is_share = not goal.custom and goal.sign > 0
+    smallest = _SMALLEST_THAT_MATTERS * (1 if is_share else abs(baseline))
+    worst, best = sorted((goal.sign * difference["low"], goal.sign * difference["high"]))
+    is_real = worst > 0 or best < 0
+    if max(-worst, best) <= smallest or (is_real and abs(difference["value"]) < smallest):
+        return "negligible"
+    if not is_real:
+        return "unclear"
+    return "helped" if worst > 0 else "hurt"
 
 
 def corrected_estimate(goal: Goal, truth: Truth, trials: Iterable[Outputs], seed: int) -> Interval:

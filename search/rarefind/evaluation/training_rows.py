@@ -131,6 +131,7 @@ def _prepare(workspace: Workspace, config: Config, fold: int, blocks: SharedBloc
     if strongest := config.fidelity.columns:
         chances = workspace.memo(fold)("chances", partial(column_chances, table, rows))
         unused = weakest(table, chances, strongest).tolist()
+    unused += [column for name in config.features for column in SOURCES[name].withheld(table)]
     if most := config.fidelity.rows:
         rows = subsample(workspace, fold, rows, most)
     transforms, values, validation = _with_features(workspace, config, fold, rows, blocks)
@@ -159,9 +160,8 @@ def _with_features(
 ) -> tuple[list[Transform], Array, Array]:
     """The sources' transforms, and the training and validation rows with their features."""
     problem, memo = workspace.problem, workspace.memo(fold, config.fidelity.rows or 0)
-    training = FoldRows(
-        problem.table, rows, workspace.inputs(rows, blocks), fold_seed(problem, fold), memo
-    )
+    inputs, parts = workspace.inputs(rows, blocks), problem.splits.inner_parts(problem.table, rows)
+    training = FoldRows(problem.table, rows, inputs, parts, fold_seed(problem, fold), memo)
     validation = workspace.inputs(problem.splits.validation(fold), blocks)
 
     def fit(name: str) -> tuple[Transform, Array, Array] | None:

@@ -8,8 +8,10 @@ _PARTS = 5
 _MOST_CLASSES = 5
 
 
-def level_rates(places: Array, levels: int, labels: Array) -> tuple[Array, Array]:
-    """Log ratios for each level and an unknown one, and for each row from the other rows alone."""
+def level_rates(
+    places: Array, levels: int, labels: Array, parts: Array | None = None
+) -> tuple[Array, Array]:
+    """Log ratios for each level and an unknown one, and for each row from the other parts alone."""
     sizes = np.bincount(labels)
     rare = np.argsort(-sizes, kind="stable")[1 : _MOST_CLASSES + 1]
     hits = labels[:, None] == rare[: max(np.count_nonzero(sizes) - 1, 1)]
@@ -21,9 +23,10 @@ def level_rates(places: Array, levels: int, labels: Array) -> tuple[Array, Array
         )
         return np.log((found + 1) / (expected + 1))  # Little evidence gives little departure.
 
-    parts = np.random.default_rng(0).integers(_PARTS, size=len(labels))
+    if parts is None or len(np.unique(parts)) < 2:
+        parts = np.random.default_rng(0).integers(_PARTS, size=len(labels))
     own = np.empty(hits.shape)
-    for part in range(_PARTS):
+    for part in np.unique(parts):
         own[parts == part] = rates(parts != part)[places[parts == part]]
     unit = own.std(axis=0) + 1e-3
     return (rates(parts >= 0) / unit).astype(np.float32), own / unit

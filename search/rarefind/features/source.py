@@ -27,6 +27,7 @@ class FoldRows:
     table: Table
     rows: Array
     inputs: Inputs  # Of these rows alone.
+    parts: Array  # Of each row, for what must be learnt out of fold: see `inner_parts`.
     seed: int
     memo: Memo  # Shared by the trials that train on the same rows.
 
@@ -89,6 +90,7 @@ class FeatureSource:
     """Class methods run anywhere. An instance lives in the driver, for one call of a study."""
 
     name: ClassVar[str]  # The prefix of its parameters, and its key under a space's `features`.
+    title: ClassVar[str]  # What a report calls its features.
     stored: ClassVar[tuple[type, ...]] = ()  # Its dataclasses that a model file may hold.
     allows_screening: ClassVar[bool] = True  # Of the table's own columns.
     extraction: Extraction | None = None
@@ -113,6 +115,11 @@ class FeatureSource:
     def weight_digests(cls, searched: Component, place: str | None) -> dict[str, str]:
         """Find any pretrained weights, before the study starts."""
         return {}
+
+    @classmethod
+    def withheld(cls, table: Table) -> list[int]:
+        """The table's columns that no learner may see as they stand, used or not."""
+        return []
 
     @classmethod
     def fit(cls, fold: FoldRows, options: Options) -> tuple[Transform, Array] | None:

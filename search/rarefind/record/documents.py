@@ -111,12 +111,45 @@ class Spread(TypedDict):
     folds: list[float]
 
 
+class Side(TypedDict):
+    trial: int
+    title: str
+    cv: float
+
+
+class MatchedPair(TypedDict):
+    outcome: str
+    by_limits: bool  # Whether a trial misses the limits, so that they are compared by ranking.
+    difference: Interval
+    resampled: Side
+    plain: Side
+    metric: NotRequired[str]
+    learner: NotRequired[str]
+    resamplers: NotRequired[int]  # How many the resampled side is the best of.
+
+
+class Verdict(MatchedPair):
+    pairs: NotRequired[list[MatchedPair]]  # Its own, and then those of the next learners.
+
+
+class FeatureEffect(TypedDict, total=False):
+    kind: str
+    outcome: str
+    metric: str
+    difference: Interval
+    used: Side
+    unused: Side
+    share: float  # The weight of the model's members that use it.
+    columns: list[str]
+
+
 class Findings(TypedDict):
     """The part of the result that holds at any operating point."""
 
     trials: int
     budget: Budget
-    verdict: dict[str, Any] | None
+    verdict: Verdict | None
+    features: NotRequired[dict[str, FeatureEffect]]  # By source.
     estimate: Interval | None  # Where there is no holdout.
     nested: dict[str, Spread] | None
     importance: dict[str, float]

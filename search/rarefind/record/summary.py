@@ -52,6 +52,7 @@ def summary_of(
         "confusion": result and result["confusion"],
         "new_ids": result and result.get("new_ids"),
         "weight": manifest["settings"].get("weight"),
+        "features": result and result.get("features"),
         "images": result and result.get("images"),
         "earlier_rules": max(len(read_json(folder.decisions_file, [])) - 1, 0),
         "model_file": result and str(folder.model_file),

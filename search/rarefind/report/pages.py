@@ -5,11 +5,16 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from rarefind.report import sentences
+from rarefind.report import experiments, sentences
 
 
 def render(template: str, **values: Any) -> bytes:
-    return _pages().get_template(template).render(say=sentences, **values).encode()
+    return (
+        _pages()
+        .get_template(template)
+        .render(say=sentences, experiments=experiments, **values)
+        .encode()
+    )
 
 
 @cache

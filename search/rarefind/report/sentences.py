@@ -239,31 +239,6 @@ def _is_past(limit: dict[str, Any], value: float) -> bool:
     return bool(value > limit["level"] if limit["class"] is None else value < limit["level"])
 
 
-def verdict_as_shown(summary: dict[str, Any]) -> str:
-    if summary["verdict"] and under_own_rule(summary):
-        return f"Under the study's own rule, not the one in force: {verdict(summary)}"
-    return verdict(summary)
-
-
-def verdict(summary: dict[str, Any]) -> str:
-    if not (found := summary["verdict"]):
-        return "No verdict on resampling: that needs trials both with it and without."
-    opening = {
-        "helped": "Resampling helped",
-        "hurt": "Resampling did worse than no resampling",
-        "unclear": "Resampling made no clear difference",
-    }[found["outcome"]]
-    if found["by_limits"]:
-        opening += ", as only one of the two meets the limits"
-    resampled, plain, gap = found["resampled"], found["plain"], found["difference"]
-    return (
-        f"{opening}: {metric_name(summary['metric'], len(summary['classes']))} "
-        f"{number(resampled['cv'])} with it ({resampled['title']}) against {number(plain['cv'])} "
-        f"without ({plain['title']}), a difference of {gap['value']:+.3f} "
-        f"(95% interval {gap['low']:+.3f} to {gap['high']:+.3f})."
-    )
-
-
 def rule(summary: dict[str, Any]) -> str:
     model = summary["model"]
     written, positive = model["rule"], model["positive"]

@@ -13,7 +13,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from rarefind.report import sentences
+from rarefind.report import experiments, sentences
 from rarefind.report.sentences import number
 
 
@@ -58,7 +58,7 @@ def print_summary(
         if summary["weight"]:
             console.print(plain(f"All scores are{sentences.weighted(summary)}.", "dim"))
         console.print()
-        console.print(plain(sentences.verdict_as_shown(summary)))
+        console.print(plain(experiments.verdict(summary)))
         console.print()
     for label, fact in facts_about(summary).items():
         console.print(Text.assemble((f"{label:<11}", "bold"), plain(fact)), soft_wrap=True)
@@ -85,6 +85,8 @@ def facts_about(summary: dict[str, Any]) -> dict[str, str]:
         facts["Model"] = sentences.members(summary)
         if summary["images"]:
             facts["Images"] = sentences.images(summary)
+        if summary["features"]:
+            facts["Features"] = experiments.features(summary["features"])
         if summary["devices"]:
             on_gpu = " and ".join(name.removeprefix("gpu: ") for name in summary["devices"][1:])
             facts["Ran on"] = f"the GPU for {on_gpu}, the CPU for the rest" if on_gpu else "the CPU"

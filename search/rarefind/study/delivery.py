@@ -15,7 +15,7 @@ from rarefind.record.study import Study
 from rarefind.record.trial import Trial
 from rarefind.report.html import write_report
 from rarefind.strategy.leaderboard import Leaderboard
-from rarefind.study import estimates
+from rarefind.study import estimates, experiments
 from rarefind.study.importance import column_importance, rows_predicted
 from rarefind.study.operating_point import Conclusion, conclude
 from rarefind.study.search import Search
@@ -44,7 +44,8 @@ def deliver(
     findings: Findings = {
         "trials": len(trials),
         "budget": study.manifest["budget"],
-        "verdict": estimates.resampling_verdict(study, trials),
+        "verdict": experiments.resampling_verdict(study, trials),
+        "features": experiments.feature_effects(study, trials, members),
         "estimate": estimates.estimate_without_holdout(study, trials),
         "nested": estimates.nested_estimate(study),
         "importance": column_importance(study.problem, members, encoders, inputs),

@@ -21,7 +21,7 @@ _MOST_CHOICES = 30
 
 
 class ImageSource(FeatureSource):
-    name = "image"
+    name, title = "image", "image features"
     stored = (ImageEncoder, ImageFeatures, Extractor, Backbone)
     allows_screening = False
 
