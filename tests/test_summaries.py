@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn import metrics as sk
+from sklearn.linear_model import LogisticRegression
 
 import rarefind
 from helpers import imbalanced
@@ -160,3 +161,21 @@ def test_codes_that_describe_every_row_keep_the_headline(search, data):
     assert result["new_ids"]["column"] == "MGR_ID"
     assert repr(result).startswith("On 4,38")
     assert "If every 'MGR_ID' were new" in repr(result)
+
+
+def test_an_average_of_noisy_members_and_folds_is_calibrated(search):
+    def rows(count):
+        rng = np.random.default_rng(count)
+        X = rng.normal(size=(count, 8))
+        return X, 1 * (rng.random(count) < 1 / (1 + np.exp(2 - 0.8 * X[:, 0] - 0.5 * X[:, 1])))
+
+    trees = {"min_samples_leaf": [30, 60], "max_features": 0.4}
+    space = {
+        "resamplers": {"none": {}},
+        "learners": {"decision_tree": trees, "knn": {"n_neighbors": 40}},
+    }
+    result, (X, y) = search(*rows(8000), space=space, folds=5, pruning=False), rows(15_000)
+    chances = result.predict_proba(X)[:, 1]
+    fitted = LogisticRegression(C=1e9).fit(np.log(chances / (1 - chances))[:, None], y)
+    assert fitted.coef_[0, 0] == pytest.approx(1, abs=0.15)
+    assert chances.mean() == pytest.approx(y.mean(), rel=0.1)

@@ -4,6 +4,7 @@ One slope and a bias per class (bias-corrected temperature scaling; Platt scalin
 The biases undo whatever resampling or class weights did to the priors.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +16,8 @@ from rarefind.decision.truth import Truth
 _LEAST_SLOPE = 0.01  # Scores that are mere noise must not have their order reversed.
 _SLOPE_PRIOR = 0.5
 _BIAS_PRIOR = 0.01
+_MOST_SHARPENING = 1.25
+_ROUNDS_FOR_BIASES = 3
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,43 @@ class Calibration:
 
     def probabilities(self, scores: Array) -> Array:
         return _softmax(np.ascontiguousarray(scores.T, float), self.slope, self.biases)[0].T
+
+    def then(self, second: "Calibration") -> "Calibration":
+        """The same as giving the logarithms of this one's probabilities to `second`."""
+        return Calibration(self.slope * second.slope, self.biases * second.slope + second.biases)
+
+
+def logarithms(probabilities: Array) -> Array:
+    return np.log(np.maximum(probabilities, 1e-30, dtype=float))
+
+
+def sharpening_for(probabilities: Array, noise: float) -> float:
+    """By how much calibrated log-odds must be stretched once `noise` is taken from their variance.
+
+    They covary with the truth as before, and a slope is that covariance over the variance.
+    """
+    logs = logarithms(probabilities)
+    logs -= (logs * probabilities).sum(axis=1, keepdims=True)
+    # What a bias for each class can explain is no part of the slope.
+    moments = (probabilities * logs).mean(axis=0)
+    by_class = np.diag(probabilities.mean(axis=0)) - probabilities.T @ probabilities / len(logs)
+    variance = (probabilities * logs**2).sum(axis=1).mean()
+    variance -= moments @ np.linalg.lstsq(by_class, moments, rcond=1e-6)[0]
+    return 1 / max(1 - noise / max(variance, 1e-12), 1 / _MOST_SHARPENING)
+
+
+def sharpened(
+    calibration: Calibration, factor: float, outcome: Callable[[Calibration], Array], truth: Truth
+) -> Calibration:
+    """With its slope times `factor`, and biases under which `outcome` has the true frequencies."""
+    weights = truth.weighted(np.ones(len(truth.labels)))
+    weights = weights / (weights.mean() or 1)
+    sizes = np.bincount(truth.labels, weights, minlength=len(calibration.biases))
+    result = Calibration(calibration.slope * factor, calibration.biases * factor)
+    for _ in range(_ROUNDS_FOR_BIASES):
+        shifts = np.log((sizes + 0.5) / (weights @ outcome(result) + 0.5))
+        result = Calibration(result.slope, result.biases + shifts)
+    return result
 
 
 def calibration_for(goal: Goal, scores: Array, truth: Truth) -> Calibration:

@@ -21,6 +21,7 @@ from rarefind.report.progress import Snapshot
 from rarefind.study.delivery import deliver, delivery_seconds
 from rarefind.study.ensemble_selection import EnsembleSelection
 from rarefind.study.new_id_folds import NewIdFolds
+from rarefind.study.recalibration import recalibrated
 from rarefind.study.search import Search
 
 _WORKER_RESTART_SECONDS = 2.0
@@ -96,6 +97,9 @@ class StudyRun:
         search.require_a_complete_trial()
         self._report("building the model")
         members, out_of_fold = selection.members(self._scheduler)
+        if call.ensemble > 1:
+            inputs = self._features.inputs(study.table.values, [m.config for m in members])
+            members, out_of_fold = recalibrated(study, members, out_of_fold, inputs)
         outputs = {"out_of_fold": out_of_fold}
         if new_ids:
             self._report("scoring new ids")
