@@ -181,3 +181,10 @@ def test_a_library_booster_as_a_plug_in_gets_the_seed(path):
 def test_a_setting_that_cannot_act_is_refused_before_the_search(space, message):
     with pytest.raises(InputError, match=message):
         rarefind.search(shops(), target="label", space=space, workers=0, tracking_uri="none")
+
+
+@pytest.mark.slow
+def test_catboost_running_out_of_time_fails_its_trial_and_not_the_study(search):
+    space = {"grid": True, "learners": {"catboost": {"n_estimators": [1_000_000, 3]}}}
+    result = search(shops(), space=space, trials=None, trial_time=1, folds=2)
+    assert result.trials_frame()["state"].tolist() == ["failed", "complete"]

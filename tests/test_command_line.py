@@ -54,7 +54,7 @@ LOAD_BOTH = """
 import sys, mlflow, pandas as pd, rarefind
 rows = pd.read_csv("data.csv")
 mlflow.pyfunc.load_model(sys.argv[1]).predict(rows).to_csv("logged.csv", index=False)
-rarefind.load("study").predict_frame(rows).to_csv("loaded.csv", index=False)
+rarefind.load("study", trust=True).predict_frame(rows).to_csv("loaded.csv", index=False)
 """
 
 
@@ -184,7 +184,8 @@ def test_json_is_alone_on_standard_output_and_a_plug_in_is_found_beside_the_spac
     Path("code/space.yaml").write_text("learners:\n  local_models.Moody: {mood: prints}\n")
     summary = cli(*RUN, "--space", "code/space.yaml", "--workers", 0, "--time", "1s", "--json")
     assert summary["trials"]["complete"] == 1
-    assert cli("predict", "study", "data.csv").count("\n") == 601
+    assert "local_models" in cli("predict", "study", "data.csv", status=2)
+    assert cli("predict", "study", "data.csv", "--trust").count("\n") == 601
     Path("code").rename("gone")  # The MLflow model has its own copy.
     subprocess.run([sys.executable, "-c", LOAD_BOTH, summary["mlflow"]["model_uri"]], check=True)
 

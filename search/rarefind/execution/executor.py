@@ -131,9 +131,12 @@ def _alarm(seconds: float) -> Iterator[None]:
     if threading.current_thread() is not threading.main_thread():
         yield
         return
+    has_rung = False
 
     def ring(_: int, frame: FrameType | None) -> None:
+        nonlocal has_rung
         if not _is_feeding_xgboost(frame):
+            has_rung = True
             raise _OutOfTime
         signal.setitimer(signal.ITIMER_REAL, 0.01)
 
@@ -141,6 +144,10 @@ def _alarm(seconds: float) -> Iterator[None]:
     earlier = signal.setitimer(signal.ITIMER_REAL, min(max(seconds, 1e-3), 1e8))
     try:
         yield
+    except KeyboardInterrupt:
+        if has_rung:  # CatBoost reports whatever a signal's handler raises as Ctrl-C.
+            raise _OutOfTime from None
+        raise
     finally:
         signal.setitimer(signal.ITIMER_REAL, *earlier)
         signal.signal(signal.SIGALRM, handler)
