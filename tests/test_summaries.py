@@ -10,6 +10,7 @@ from sklearn import metrics as sk
 from sklearn.linear_model import LogisticRegression
 
 import rarefind
+from grouped_intervals import coverage
 from helpers import imbalanced
 from rarefind import InputError
 from rarefind.report.sentences import percent
@@ -148,10 +149,7 @@ def test_decide_keeps_the_kind_of_rule(search):
     assert rarefind.decide("study", rule="tuned")["model"]["threshold"] != 0.5
 
 
-def test_grouped_intervals_cover_the_score_on_fresh_groups(monkeypatch):
-    monkeypatch.syspath_prepend(Path(__file__).parents[1] / "benchmarks")
-    from grouped_intervals import coverage
-
+def test_grouped_intervals_cover_the_score_on_fresh_groups():
     assert min(coverage(10, 600).values()) >= 0.8
 
 

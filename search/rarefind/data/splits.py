@@ -73,7 +73,7 @@ def folds_by_id(table: Table, splits: Splits, ids: Array, share: float, seed: in
         roles = np.where(splits.roles[:_FOLDS_PER_PART] == TRAIN, TRAIN, 0).astype(np.int8)
         roles[:, rows[parts == part]] = VALIDATE
         folds.append(roles)
-    return Splits(np.vstack(folds), rows[:0], len(folds[0]), ids)
+    return Splits(np.vstack(folds), rows[:0], len(folds[0]), splits.units)
 
 
 class Splitter:
