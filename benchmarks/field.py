@@ -19,7 +19,7 @@ from sklearn.model_selection import StratifiedGroupKFold
 
 from common import DATA, finish, options, tables, timed
 from rarefind.config.settings import DataSettings
-from rarefind.data.sources import read_frame
+from rarefind.data.sources import read_raw
 from rarefind.data.table import build_table
 
 PEERS = ("flaml", "autogluon")
@@ -28,7 +28,7 @@ RARE_SHARE = 0.1
 
 def typed(file, target):
     """The table with numbers as numbers and categories as text, so that all tools read it alike."""
-    table, _ = build_table(read_frame(file), DataSettings(target=target))
+    table, _ = build_table(read_raw(file), DataSettings(target=target))
     frame = pd.DataFrame(table.values).add_prefix("x")
     for name, column in zip(frame, table.columns, strict=True):
         if column.kind == "category":

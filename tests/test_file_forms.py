@@ -16,15 +16,15 @@ from rarefind import InputError
 from rarefind.config.settings import DataSettings, ReadSettings
 from rarefind.data.columns import encode
 from rarefind.data.costs import read_costs
-from rarefind.data.sources import read_frame, read_pieces
+from rarefind.data.sources import read_frame, read_pieces, read_raw
 from rarefind.data.table import build_table
 from rarefind.readers import delimited, size_limits
 
 
 def table(data, test=None, **settings):
     how = DataSettings(**{"target": "label"} | settings)
-    tested = None if test is None else read_frame(test, how)
-    return build_table(read_frame(data, how), how, test=tested)[0]
+    tested = None if test is None else read_raw(test, how)
+    return build_table(read_raw(data, how), how, test=tested)[0]
 
 
 def model_of(trained):
@@ -32,7 +32,7 @@ def model_of(trained):
 
 
 def as_predicted(data, trained, **settings):
-    return encode(read_frame(data, ReadSettings(**settings), model_of(trained)), trained.columns)
+    return encode(read_raw(data, ReadSettings(**settings), model_of(trained)), trained.columns)
 
 
 @pytest.fixture(scope="module")
@@ -131,6 +131,10 @@ FORMS = {name: lambda f, text=text: saved(text(f)) for name, text in TEXTS.items
     ),
     "JSON Lines": lambda f: saved(f.to_json(orient="records", lines=True), "data.jsonl"),
     "JSON list": lambda f: saved(f.to_json(orient="records", indent=1), "data.json"),
+    "JSON by column": lambda f: saved(f.to_json(), "data.json"),
+    "JSON by row": lambda f: saved(f.to_json(orient="index", indent=1), "data.json"),
+    "JSON split": lambda f: saved(f.to_json(orient="split"), "data.json"),
+    "JSON table": lambda f: saved(f.to_json(orient="table", index=False), "data.json"),
     "ARFF": lambda f: saved(arff(f), "data.arff"),
     "KEEL": lambda f: saved(keel(f), "data.dat"),
 }
@@ -302,10 +306,8 @@ def long(monkeypatch):
 def test_pieces_add_up_to_the_whole(long, write, rows):
     trained = table(long)
     model = model_of(trained)
-    pieces = [
-        read_frame(piece, None, model) for piece in read_pieces(write(long), None, rows, model)
-    ]
-    assert [piece.index[0] for piece in pieces] == list(range(0, 2520, rows))
+    pieces = list(read_pieces(write(long), None, rows, model))
+    assert [piece.frame.index[0] for piece in pieces] == list(range(0, 2520, rows))
     np.testing.assert_array_equal(
         np.concatenate([encode(piece, trained.columns) for piece in pieces]), trained.values
     )
@@ -314,9 +316,8 @@ def test_pieces_add_up_to_the_whole(long, write, rows):
 def test_a_late_piece_keeps_the_decimal_mark_and_the_row_numbers_of_its_file(clean):
     file = saved("a\n" + '"0,5"\n' * 1000 + "1.250\nhigh\n")
     *_, thousand, word = read_pieces(file, None, 1)
-    assert encode(read_frame(thousand), table(clean).columns[:1]).item() == 1250
-    with pytest.raises(InputError, match="row 1002 has 'high'"):
-        encode(read_frame(word), table(clean).columns[:1])
+    assert encode(thousand, table(clean).columns[:1]).item() == 1250
+    assert word.cells("a").to_dict() == {1001: "high"}
 
 
 def test_a_ragged_line_is_named_however_far_down_it_is(long):
@@ -327,7 +328,7 @@ def test_a_ragged_line_is_named_however_far_down_it_is(long):
 
 def test_a_file_with_only_a_header_is_one_empty_piece():
     (piece,) = read_pieces(saved("a,b"), None, 10)
-    assert (list(piece.columns), len(piece)) == (["a", "b"], 0)
+    assert (list(piece.frame.columns), len(piece.frame)) == (["a", "b"], 0)
 
 
 @pytest.mark.parametrize("form", ["tabs", "gzip", "Parquet", "Parquet folder", "Excel", "ARFF"])
@@ -340,7 +341,7 @@ def test_the_limit_on_cells_holds_for_every_form(form, clean, monkeypatch):
 def test_pieces_are_free_of_the_limits_on_a_whole_table(long, monkeypatch):
     monkeypatch.setattr(size_limits, "MOST_ROWS", 2000)
     monkeypatch.setattr(size_limits, "MOST_BYTES", 2000)
-    assert sum(map(len, read_pieces(saved(as_csv(long)), None, 1000))) == 2520
+    assert sum(len(p.frame) for p in read_pieces(saved(as_csv(long)), None, 1000)) == 2520
     with pytest.raises(InputError, match="too large"):
         read_frame("data.csv")
 
@@ -366,7 +367,7 @@ def test_what_would_unpack_beyond_memory_is_refused_first(monkeypatch):
         ("t.xlsx", b"a,b\n", "not a readable workbook"),
         ("t.csv", bytes(range(256)), "not a table"),
         ("t.jsonl", b'{"a": 1}\n\n{"a": 2,\n', "line 3, is not valid JSON"),
-        ("t.json", b'{"a": {"0": 1, "1": 2}}', "not a table of records"),
+        ("t.json", b"[1, 2]", "not a table of records"),
         ("t.arff", b"@relation r\n@attribute a real\n@data\n1,2%\n", "line 4"),
         ("t.csv", b"\n,,\n", "is empty"),
     ],

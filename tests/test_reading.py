@@ -85,13 +85,13 @@ def test_inspect_notices_what_would_spoil_a_search(frame):
         ("a,label\n", "no rows"),
         ("a,lable\n1,x\n2,y\n", "Did you mean 'lable'"),
         ("a,label\n1,x\n2,x\n", "only the class 'x'"),
-        ("a,a,label\n1,2,x\n", "more than one column named 'a'"),
+        ("a,label,label\n1,2,x\n", "more than one column named 'label'"),
         ("a,label\n1,x\n2,y\n3,y,extra\n4,x\n", "line 4, has 3 fields"),
         ("a,label\n" + "".join(f"{i},{i / 7}\n" for i in range(99)), "looks continuous"),
         ("a;label\n" + "".join(f"{i};{i % 30},5\n" for i in range(99)), "looks continuous"),
         ("a,label\n" + "".join(f"1,c{i % 1001}\n" for i in range(4000)), "at most 1,000"),
-        ('a,label\n1,x\n2,"y\n3,y\n4,x\n', "line 3, has a quote that is never closed"),
-        ('a,b,label\n1,2,x\n1,2,y\n1,2,x\n2,"3,y\n3",4,y\n', "line 5.*quote left open"),
+        ('a,label\n1,x\n2,"y\nand so on\n4,x\n', "line 3, has a quote that is never closed"),
+        ('a,b,label\n1,2,x\n1,2,y\n1,2,x\n2,"3,y\n3",y\n"4,\n",y\n', "line 7.*quote left open"),
         ("a,label\n1,x\n2,y\n" * 2 + "3,x\n", "Row 3 repeats the header"),
         ("1.5,x\n2.5,y\n3.5,x\n", "no header, so .* position from 0 to 1"),
         ("a;label\n1.250;x\n950;y\n", "'1.250' could start decimals .*--decimal"),
@@ -178,8 +178,7 @@ def test_a_column_keeps_the_spelling_of_its_numbers(frame, trained, given, expec
     assert encode(pd.DataFrame({"x": given}), [column]).ravel() == pytest.approx(
         expected, nan_ok=True
     )
-    with pytest.raises(InputError, match="row 1 has '5 g'"):
-        column.encode(pd.Series(["5 g"]))
+    assert column.read(pd.Series(["5 g"])).odd == {"5 g": 1}
 
 
 def test_an_empty_row_inside_a_file_keeps_its_place():
@@ -210,7 +209,7 @@ def test_a_stray_word_among_dates_is_missing_and_named(frame):
     days = ["unknown", *pd.date_range("2024-01-01", periods=599).strftime("%d/%m/%Y")]
     found = rarefind.inspect(frame.assign(day=days), target="label")
     assert found["columns"][-1] == {"name": "day", "type": "date", "distinct": 599, "missing": 1}
-    assert "In the dates of 'day', 'unknown' is read as missing." in found["warnings"]
+    assert "dates of 'day', 'unknown' is read as missing (1 cell)" in found["warnings"][0]
 
 
 @pytest.mark.parametrize("words", [["no", "Yes", "NO", "yes"], ["F", "true", "0", "T"]])
@@ -222,7 +221,7 @@ def test_a_boolean_has_two_levels_however_it_is_spelt(frame, words):
 
 
 def test_letters_that_are_codes_stay_apart(frame):
-    assert table(frame.assign(cap=np.resize(["f", "n", "y"], 600))).columns[-1].words == [*"fny"]
+    assert table(frame.assign(cap=np.resize(["f", "n", "y"], 600))).columns[-1].levels == [*"fny"]
 
 
 def test_gaps_and_infinities_leave_a_column_of_numbers(frame):

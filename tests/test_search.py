@@ -72,11 +72,12 @@ def test_columns_are_matched_by_name_and_new_categories_are_fine(search, frame):
     pd.testing.assert_frame_equal(
         model.predict_frame(shuffled).sort_index(), model.predict_frame(frame)
     )
-    assert model.predict_proba(frame.assign(colour="mauve", a=None)).sum(axis=1) == pytest.approx(1)
+    odd = frame.assign(colour="mauve", a=None)
+    assert model.predict_proba(odd, allow_shift=True).sum(axis=1) == pytest.approx(1)
     assert model.predict_frame(frame[:0]).shape == (0, 3)
     with pytest.raises(InputError, match="lacks columns that the model was trained on: 'count'"):
         model.predict(frame.drop(columns="count"))
-    with pytest.raises(InputError, match="'a' holds numbers, but row 1 has 'high'"):
+    with pytest.raises(InputError, match="'a' should hold numbers, but mostly has 'high'"):
         model.predict(frame.assign(a="high"))
 
 

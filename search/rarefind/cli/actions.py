@@ -10,7 +10,7 @@ from typing import Any, Unpack
 
 from rarefind import api
 from rarefind.cli.streams import stdout_to_stderr
-from rarefind.config.keywords import FeatureKeywords, ReadKeywords
+from rarefind.config.keywords import FeatureKeywords, PredictKeywords
 from rarefind.errors import SearchError
 
 
@@ -19,7 +19,7 @@ def predict(
     data: str,
     out: str | None = None,
     trust: bool = False,
-    **reading: Unpack[ReadKeywords],
+    **reading: Unpack[PredictKeywords],
 ) -> None:
     from rarefind.cli.output import table_writer
 

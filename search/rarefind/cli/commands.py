@@ -3,7 +3,13 @@
 from rarefind import api
 from rarefind.cli import actions, printing
 from rarefind.cli.command import Argument, Command, flags_of
-from rarefind.config.settings import GROUPS, CallSettings, DataSettings, GoalSettings, ReadSettings
+from rarefind.config.settings import (
+    GROUPS,
+    CallSettings,
+    DataSettings,
+    GoalSettings,
+    PredictSettings,
+)
 from rarefind_launchers import options as launch_options
 
 _DATA = Argument(
@@ -56,7 +62,7 @@ _TABLE = [
             Argument("data", "a table, an image or a folder of them", metavar="DATA"),
             Argument("--out", "CSV or Parquet (default: print)", metavar="FILE"),
             _TRUST,
-            *flags_of([ReadSettings]),
+            *flags_of([PredictSettings]),
         ],
         run=actions.predict,
         show=None,

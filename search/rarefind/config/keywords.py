@@ -29,12 +29,17 @@ class ReadKeywords(TypedDict, total=False):
     encoding: str | None
 
 
+class PredictKeywords(ReadKeywords, total=False):
+    allow_shift: bool | None
+
+
 class DataKeywords(ReadKeywords, total=False):
     target: str | None
     positive: object
     drop: Names
     keep: Names
     categorical: Names
+    numeric: Names
     weight: str | None
     group: str | None
     time_column: str | None

@@ -137,6 +137,14 @@ class ReadSettings(Group):
     )
 
 
+class PredictSettings(ReadSettings):
+    """Input"""
+
+    allow_shift: bool | None = setting(
+        None, "", "predict even if a column is plainly unlike the training data"
+    )
+
+
 class DataSettings(ReadSettings):
     """Data"""
 
@@ -145,8 +153,9 @@ class DataSettings(ReadSettings):
     )
     positive: Text | None = setting(None, "LABEL", "the class to find, of two (default: rarer)")
     drop: Names = setting([], "COL", "leave a column out; repeat for more")
-    keep: Names = setting([], "COL", "use a column even though it looks like an identifier")
+    keep: Names = setting([], "COL", "use a column as it is, though it looks like an identifier")
     categorical: Names = setting([], "COL", "read a column of numbers as category codes")
+    numeric: Names = setting([], "COL", "read a column as numbers, though it looks like codes")
     weight: Text | None = setting(None, "COL", "row weights, for fitting and for every metric")
     group: Text | None = setting(None, "COL", "rows with the same value stay on one side")
     time_column: Text | None = setting(

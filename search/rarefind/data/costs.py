@@ -6,10 +6,9 @@ import numpy as np
 
 from rarefind.arrays import Array
 from rarefind.config.settings import ReadSettings
-from rarefind.data.conventions import conventions_of
-from rarefind.data.inference import read_numbers
+from rarefind.data.columns import amount_column
 from rarefind.data.labels import Label, class_index
-from rarefind.data.sources import read_frame
+from rarefind.data.sources import read_raw
 from rarefind.errors import InputError
 from rarefind.readers.cells import as_text, loosely
 
@@ -20,13 +19,14 @@ _SHAPE = "The first column names the true class, and the header the predicted cl
 
 def read_costs(path: str, how: ReadSettings | None = None) -> CostEntries:
     shared = how.model_dump(include={"decimal", "encoding", "sheet"}) if how else {}
-    frame = read_frame(path, ReadSettings(header=True, **shared))
+    raw = read_raw(path, ReadSettings(header=True, **shared))
+    frame = raw.frame
     if frame.empty or frame.shape[1] < 2:
         raise InputError(f"{path} is not a cost matrix. {_SHAPE}")
     frame = frame[(frame.notna() & (frame != "")).any(axis=1)]
     # The class names are in the column that repeats the header. Other text holds remarks.
-    header, table = set(map(loosely, frame.columns)), conventions_of(frame)
-    read = {name: read_numbers(cells, table) for name, cells in frame.items()}
+    header = set(map(loosely, frame.columns))
+    read = {n: amount_column(raw, n).read(frame[n], raw.conventions) for n in frame.columns}
     naming = max(frame.columns, key=lambda name: len(header & set(map(loosely, frame[name]))))
     texts = [name for name, column in read.items() if np.isnan(column.values).all()]
     names = frame[naming].map(as_text)
@@ -36,9 +36,9 @@ def read_costs(path: str, how: ReadSettings | None = None) -> CostEntries:
         )
     entries: CostEntries = {name: {} for name in names}
     for predicted in frame.columns.difference([naming, *texts], sort=False):
-        costs, words = read[predicted].values, read[predicted].words
+        costs, words = read[predicted]
         if words:
-            raise InputError(f"{path} has {words[0]!r} where a cost is needed. {_SHAPE}")
+            raise InputError(f"{path} has {next(iter(words))!r} where a cost is needed. {_SHAPE}")
         for name, cost in zip(names, costs.tolist(), strict=True):
             if not np.isnan(cost):
                 entries[name][predicted] = cost

@@ -47,9 +47,7 @@ def folder_frame(source: Any) -> pd.DataFrame:
         raise InputError(f"These names are not in UTF-8, and need renaming: {names}.")
     root = Path(os.path.commonpath([path.parent for path in paths]))
     classes = [next(iter(path.parent.relative_to(root).parts), "") for path in paths]
-    frame = pd.DataFrame({PATH: list(map(str, paths)), CLASS: classes})
-    frame.attrs = {"target": CLASS, "from_text": True}
-    return frame
+    return pd.DataFrame({PATH: list(map(str, paths)), CLASS: classes})
 
 
 def require_class_folders(source: Any, frame: pd.DataFrame) -> None:

@@ -13,20 +13,22 @@ from rarefind import allocation
 from rarefind.arrays import Array
 from rarefind.config.settings import ReadSettings, Settings
 from rarefind.data import image_files, image_sources, look_alikes
-from rarefind.data.columns import matched
-from rarefind.data.sources import find_name, read_frame
+from rarefind.data.sources import find_name, read_raw
 from rarefind.data.table import Table, build_table
 from rarefind.errors import InputError, listed
+from rarefind.readers.conventions import Conventions
+from rarefind.readers.raw_table import RawTable
 
 _PATHS_TRIED = 50
 
 
-def read_rows(source: Any, settings: ReadSettings | None = None, model: Any = None) -> pd.DataFrame:
+def read_rows(source: Any, settings: ReadSettings | None = None, model: Any = None) -> RawTable:
     """A table, or the images of a folder or a list as one."""
     if image_sources.is_image_folder(source):
-        return image_sources.folder_frame(source)
+        frame = image_sources.folder_frame(source)
+        return RawTable(frame, Conventions("text"), target=image_sources.CLASS)
     images = image_sources.list_frame(source)
-    return read_frame(source, settings, model) if images is None else images
+    return read_raw(source, settings, model) if images is None else RawTable(images)
 
 
 def image_column(frame: pd.DataFrame, source: Any, settings: Settings) -> str | None:
@@ -51,27 +53,28 @@ def image_column(frame: pd.DataFrame, source: Any, settings: Settings) -> str | 
 
 
 def build_image_table(
-    parts: list[tuple[pd.DataFrame, Any]], column: str, settings: Settings
+    parts: list[tuple[RawTable, Any]], column: str, settings: Settings, like: Table | None
 ) -> tuple[Table, list[str]]:
     """`parts` are the data and any test set, each with where it was read from."""
     frames, surveys = [], []
     unreadable: dict[str, str] = {}
-    for frame, source in parts:
+    for raw, source in parts:
         if image_sources.is_image_folder(source):
-            image_sources.require_class_folders(source, frame)
-        survey = _survey(image_sources.located(matched(frame, [column])[column], source))
+            image_sources.require_class_folders(source, raw.frame)
+        survey = _survey(image_sources.located(raw.cells(column), source))
         failed = survey["problem"].notna().to_numpy()
         problems = dict(survey.loc[failed, ["name", "problem"]].to_numpy())
         if failed.all():
             first = dict(list(problems.items())[:3])
             raise InputError(image_sources.unreadable_note(first, "so are all the other images"))
-        frames.append(frame[~failed])
+        frames.append(raw.with_frame(raw.frame[~failed]))
         surveys.append(survey)
         unreadable |= problems
     table, notes = build_table(
         frames[0],
         settings,
         test=frames[1] if len(frames) > 1 else None,
+        like=like,
         cost_column=settings.cost_column,
         image_column=column,
     )

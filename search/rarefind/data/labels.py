@@ -1,49 +1,88 @@
 """The target column: its classes, exactly as the user wrote them, and each row's class."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from rarefind.arrays import Array
-from rarefind.data.numbers import parse_numbers
-from rarefind.errors import InputError, listed, unknown
-from rarefind.readers.cells import as_number_text, as_text, distinct, loosely
+from rarefind.data.numbers import bare_number
+from rarefind.errors import InputError, listed, plural, unknown
+from rarefind.readers.cells import (
+    as_number_text,
+    as_text,
+    distinct,
+    is_boolean,
+    is_missing,
+    loosely,
+)
 
 Label: TypeAlias = str | int | float | bool
 
 MOST_CLASSES = 1000
 UNLABELLED = -1
-_NO_LABEL = ("", "?")
-_NO_NUMBER = ("na", "n/a", "nan", "null")  # Among words, these may well be classes.
+_STRAY_PUNCTUATION = re.compile(r"""^["'`\u2018\u201c]+|["'`\u2019\u201d.,;:!]+$""")
 
 
-def find_classes(cells: pd.Series, *, from_text: bool) -> tuple[list[Label], list[str]]:
-    """The sorted classes, and notes on spellings that were taken for the same class."""
+def find_classes(
+    cells: pd.Series, *, from_text: bool, as_written: bool = False
+) -> tuple[list[Label], list[str]]:
+    """The sorted classes, and notes on spellings that were merged or taken for no label.
+
+    `as_written` makes a class of any mark, as the levels of a declared category are.
+    """
     codes, values = distinct(cells)
     name, rows = str(cells.name), int((codes >= 0).sum())
     if len(values) > 10 * MOST_CLASSES:
         raise _too_many(name, len(values), rows)
+    counts = np.bincount(codes[codes >= 0], minlength=len(values))
+    key = loosely if as_written else _without_punctuation
     spellings: dict[str, list[Any]] = {}
-    for index in np.argsort(-np.bincount(codes[codes >= 0], minlength=len(values)), kind="stable"):
-        if loosely(values[index]) not in _NO_LABEL:
-            spellings.setdefault(loosely(values[index]), []).append(values[index])
-    numbers = {key: same for key, same in spellings.items() if key not in _NO_NUMBER}
-    if len(numbers) > 1 and all(key.lstrip("-").isdigit() for key in numbers):
-        spellings = numbers
-    classes = [
-        same[0] if isinstance(same[0], Label) else as_text(same[0]) for same in spellings.values()
-    ]
-    if from_text:
+    for index in np.argsort(-counts, kind="stable"):
+        if as_text(values[index]):
+            spellings.setdefault(key(values[index]), []).append(values[index])
+    is_declared = as_written or isinstance(cells.dtype, pd.CategoricalDtype)
+    marks = [] if is_declared else [v for mark in _marks(spellings) for v in spellings.pop(mark)]
+    written = [min(same, key=lambda value: loosely(value) != k) for k, same in spellings.items()]
+    classes = [label if isinstance(label, Label) else as_text(label) for label in written]
+    if from_text or marks:
         classes = _typed([as_text(label) for label in classes])
     _require_classes(name, classes, rows)
+
+    def cells_of(labels: list[Any]) -> str:
+        return plural(sum(int(counts[values.index(label)]) for label in labels), "cell")
+
+    way_out = f"Use --keep {name!r} to take every label as it is written."
     notes = [
-        f"The labels {listed(same)} are read as one class."
+        f"The labels {listed(same)} are read as one class ({cells_of(same[1:])} respelt)."
+        + (f" {way_out}" if len(set(map(loosely, same))) > 1 else "")
         for same in spellings.values()
         if len({as_text(spelling) for spelling in same}) > 1
     ]
+    if marks:
+        notes.append(
+            f"In {name!r}, {listed(marks)} is read as no label ({cells_of(marks)}). {way_out}"
+        )
     return sorted(classes, key=lambda label: (isinstance(label, str), label)), notes
+
+
+def _without_punctuation(label: object) -> str:
+    """`>50K.` is `>50K`. A sign such as that of `A+` is part of its class."""
+    return loosely(_STRAY_PUNCTUATION.sub("", as_text(label)) or label)
+
+
+def _marks(labels: Collection[str]) -> list[str]:
+    """The labels that mean "unknown". `None` is a class among words, and `-` beside `+`."""
+    marks = [label for label in labels if is_missing(label)]
+    others = [label for label in labels if label not in marks]
+    if len(others) < 2:
+        return [mark for mark in marks if mark not in ("none", "na", "null", "-", "--")]
+    if is_boolean(others) or all(bare_number(label) is not None for label in others):
+        return marks
+    meant = ("none", "-", "--") if "+" in others else ("none",)
+    return [mark for mark in marks if mark not in meant]
 
 
 def encode_labels(cells: pd.Series, classes: Sequence[Label]) -> Array:
@@ -68,11 +107,16 @@ def class_index(classes: Sequence[Label], name: object, role: str) -> int:
 
 def _positions(classes: Sequence[Label], values: Iterable[object]) -> list[int | None]:
     """YAML and spreadsheets turn `01` into 1 and `yes` into true. Those still name their class."""
-    written = dict.fromkeys(_NO_LABEL + _NO_NUMBER, UNLABELLED)
-    written |= {loosely(label): at for at, label in enumerate(classes)}
-    respelt = {as_number_text(as_text(label)): at for at, label in enumerate(classes)}
-    respelt = respelt if len(respelt) == len(classes) else {}
-    return [written.get(loosely(v), respelt.get(as_number_text(as_text(v)))) for v in values]
+    lookups = []
+    for key in (as_text, loosely, _without_punctuation, lambda v: as_number_text(as_text(v))):
+        if len(known := {key(label): at for at, label in enumerate(classes)}) == len(classes):
+            lookups.append((key, known))
+
+    def position(value: object) -> int | None:
+        found = (known[key(value)] for key, known in lookups if key(value) in known)
+        return next(found, UNLABELLED if is_missing(value) else None)
+
+    return [position(value) for value in values]
 
 
 def label_array(classes: Sequence[Label]) -> Array:
@@ -97,8 +141,8 @@ def _require_classes(name: str, classes: list[Label], rows: int) -> None:
     if len(classes) < 2:
         found = f"only the class {classes[0]!r}" if classes else "no labels"
         raise InputError(f"The target {name!r} has {found}. At least two classes are needed.")
-    numbers = parse_numbers(pd.Series(classes, dtype=object))
-    continuous = len(classes) > 20 and not numbers.words and (numbers.values % 1 > 0).any()
+    numbers = [bare_number(label) for label in classes]
+    continuous = len(classes) > 20 and None not in numbers and any(n % 1 for n in numbers if n)
     if continuous or len(classes) > min(MOST_CLASSES, max(rows / 3, 10)):
         raise _too_many(name, len(classes), rows)
 

@@ -2,10 +2,9 @@
 
 import re
 import unicodedata
-from collections import Counter
 from contextlib import suppress
-from dataclasses import dataclass
 from decimal import Decimal
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,57 +13,60 @@ import pyarrow.compute as pc
 
 from rarefind.arrays import Array
 from rarefind.errors import InputError
-from rarefind.readers.cells import MISSING_WORDS, as_text, distinct
+from rarefind.readers.cells import MISSING_WORDS, as_text
+from rarefind.readers.conventions import other_mark
 
-_CURRENCIES = "$€£¥₹"
-_CURRENCY = f"[{_CURRENCIES}]"
-_NOT_FINITE = MISSING_WORDS | {
-    sign + w for sign in ("", "-", "+") for w in ("inf", "infinity", "∞")
+CURRENCIES = "$€£¥₹"
+NOT_FINITE = MISSING_WORDS | {
+    sign + word for sign in ("", "-", "+") for word in ("inf", "infinity", "∞")
 }
 
 
-@dataclass(frozen=True)
-class Numbers:
-    values: Array
-    words: list[str]  # What is neither a number nor missing.
-    decimal: str = "."
-    unit: str = ""
-
-
-def other_mark(mark: str) -> str:
-    return "," if mark == "." else "."
+class Amount(NamedTuple):
+    number: float
+    unit: str
 
 
 def _number(mark: str) -> re.Pattern[str]:
-    group = rf"[{other_mark(mark)}'\u2019 ]"
+    group, currency = rf"[{other_mark(mark)}'\u2019 ]", f"[{CURRENCIES}]"
     whole = rf"[1-9]\d{{0,2}}(?:{group}\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}}|\d+"
     return re.compile(
-        rf"(?:(?P<bracket>\()|(?P<sign>[-+]))?(?:(?P<currency>{_CURRENCY}) ?(?P<late_sign>-)?)?"
+        rf"(?:(?P<bracket>\()|(?P<sign>[-+]))?(?:(?P<currency>{currency}) ?(?P<late_sign>-)?)?"
         rf"(?P<digits>(?:(?:{whole})(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?)"
-        rf"(?P<unit> ?%| ?{_CURRENCY}| [a-zA-Z°μ/]{{1,8}})?(?(bracket)\)|(?(sign)|(?P<minus>-)?))"
-    )
-
-
-def _proof(mark: str) -> re.Pattern[str]:
-    """One mark before exactly three digits, as in `1,234`, proves nothing."""
-    own, other = f"[{mark}]", f"[{other_mark(mark)}]"
-    return re.compile(
-        rf"^[^\w\n]*?(?:(?:0|\d{{4,}}|\d+(?:[{other_mark(mark)}' \xa0]\d{{3}})+){own}\d+"
-        rf"|\d+{own}(?:\d\d?|\d{{4,}}|\d+[eE][-+]?\d+)|\d{{1,3}}(?:{other}\d{{3}}){{2}})"
-        r"(?: \w+|[^\w\n]*)$",
-        re.M,
+        rf"(?P<unit> ?%| ?{currency}| [a-zA-Z°μ/]{{1,8}})?(?(bracket)\)|(?(sign)|(?P<minus>-)?))"
     )
 
 
 _NUMBER = {mark: _number(mark) for mark in ".,"}
-_PROOF = {mark: _proof(mark) for mark in ".,"}
 
 
-def decimal_lean(lines: str) -> int:
-    """How many more lines prove the decimal mark to be a point than a comma."""
-    if "." not in lines and "," not in lines:
-        return 0
-    return len(_PROOF["."].findall(lines)) - len(_PROOF[","].findall(lines))
+def is_number(value: object) -> bool:
+    return isinstance(value, int | float | np.integer | np.floating | Decimal) and not isinstance(
+        value, bool | np.timedelta64
+    )
+
+
+def parse_amount(value: object, decimal: str) -> Amount | None:
+    """A cell's number and unit. With the other decimal mark it is no number."""
+    if is_number(value):
+        return Amount(float(str(value)), "")
+    text = unicodedata.normalize("NFKC", as_text(value)).replace("\u2212", "-")
+    if not (parts := _NUMBER[decimal].fullmatch(text)) or parts["digits"].count(decimal) > 1:
+        return None
+    number = float(re.sub(rf"[^\deE{decimal}+-]", "", parts["digits"]).replace(",", "."))
+    negative = parts["bracket"] or "-" in parts.group("sign", "late_sign", "minus")
+    unit = (parts["currency"] or "") + (parts["unit"] or "").strip()
+    return Amount(-number if negative else number, unit)
+
+
+def bare_number(value: object) -> float | None:
+    """A number that has no unit, with either decimal mark."""
+    amount = parse_amount(value, ".") or parse_amount(value, ",")
+    return amount.number if amount and not amount.unit else None
+
+
+def could_be_number(word: str) -> bool:
+    return bool(parse_amount(word, ".") or parse_amount(word, ",")) or word.lower() in NOT_FINITE
 
 
 def require_clear_mark(cells: pd.Series, doubted: str) -> None:
@@ -85,8 +87,6 @@ def plain_numbers(cells: pd.Series, decimal: str) -> Array | None:
     """The values, quickly, if the cells hold nothing but bare numbers and gaps."""
     if pd.api.types.is_numeric_dtype(cells.dtype):
         return cells.to_numpy(dtype=float, na_value=np.nan)
-    if pd.api.types.is_timedelta64_dtype(cells.dtype):
-        return cells.dt.total_seconds().to_numpy()
     if not isinstance(cells.dtype, pd.StringDtype):
         return None
     text = pa.array(cells.array)
@@ -104,54 +104,7 @@ def _cast(text: pa.Array, decimal: str) -> Array | None:
     with suppress(pa.ArrowInvalid):
         return text.cast(pa.float64()).to_numpy(zero_copy_only=False)
     text = pc.utf8_trim_whitespace(text)
-    gaps = pc.is_in(pc.ascii_lower(text), pa.array(_NOT_FINITE, text.type))
+    gaps = pc.is_in(pc.ascii_lower(text), pa.array(NOT_FINITE, text.type))
     with suppress(pa.ArrowInvalid):
         return pc.if_else(gaps, None, text).cast(pa.float64()).to_numpy(zero_copy_only=False)
     return None
-
-
-def parse_numbers(cells: pd.Series, decimal: str = ".") -> Numbers:
-    """Read with this decimal mark, unless the other fits more cells, in the unit of most cells."""
-    read = numbers_as(cells, decimal, None)
-    if not read.words:
-        return read
-    return min(read, numbers_as(cells, other_mark(decimal), None), key=lambda r: len(r.words))
-
-
-def numbers_as(cells: pd.Series, decimal: str, unit: str | None) -> Numbers:
-    """A cell with the other decimal mark, or in another unit, is not a number.
-
-    A currency sign is let through where the unit is known to be none: it changes no value.
-    """
-    if (plain := plain_numbers(cells, decimal)) is not None:
-        return Numbers(plain, [], decimal, unit or "")
-    codes, values = distinct(cells)
-    amounts = [_amount(value, decimal) for value in values]
-    harmless = list(_CURRENCIES) if unit == "" else []
-    if unit is None:
-        units = Counter(amount[1] for amount in amounts if amount)
-        unit = max(sorted(units), key=units.__getitem__, default="")
-    numbers, words = np.full(len(values) + 1, np.nan), []
-    for at, amount in enumerate(amounts):
-        if amount and amount[1] in ("", unit, *harmless):
-            numbers[at] = amount[0]
-        elif (word := as_text(values[at])).lower() not in _NOT_FINITE:
-            words.append(word)
-    return Numbers(numbers[codes], list(dict.fromkeys(words)), decimal, unit)
-
-
-def could_be_number(word: str) -> bool:
-    return bool(_amount(word, ".") or _amount(word, ",")) or word.lower() in _NOT_FINITE
-
-
-def _amount(value: object, decimal: str) -> tuple[float, str] | None:
-    """A cell's number and unit."""
-    if isinstance(value, int | float | np.number | Decimal) and not isinstance(value, bool):
-        return float(str(value)), ""
-    text = unicodedata.normalize("NFKC", as_text(value)).replace("\u2212", "-")
-    if not (parts := _NUMBER[decimal].fullmatch(text)) or parts["digits"].count(decimal) > 1:
-        return None
-    number = float(re.sub(rf"[^\deE{decimal}+-]", "", parts["digits"]).replace(",", "."))
-    negative = parts["bracket"] or "-" in parts.group("sign", "late_sign", "minus")
-    unit = (parts["currency"] or "") + (parts["unit"] or "").strip()
-    return -number if negative else number, unit

@@ -1,14 +1,13 @@
 """Name the columns of a table that has no header, or that meets a model trained without one."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Protocol
-
-import pandas as pd
 
 from rarefind.data.labels import Label, could_be_labels
 from rarefind.errors import InputError, listed
 from rarefind.readers.cells import is_blank
 from rarefind.readers.layout import UNNAMED
+from rarefind.readers.raw_table import RawTable
 
 
 class Trained(Protocol):
@@ -29,22 +28,23 @@ class Trained(Protocol):
     def target_position(self) -> int | None: ...
 
 
-def is_nameless(names: Iterable[str]) -> bool:
-    return all(name == str(position) for position, name in enumerate(names))
-
-
-def goes_by_position(names: Sequence[str], trained: Sequence[str]) -> bool:
+def goes_by_position(names: Sequence[str], has_header: bool, trained: Sequence[str]) -> bool:
+    """Whole numbers in a header are names, if they are those of training in any order."""
+    if not has_header:
+        return True
+    if set(trained) <= set(names):
+        return False
     was_nameless = all(map(str.isdigit, trained)) and not set(names) & set(trained)
-    return was_nameless or is_nameless(names)
+    return was_nameless or all(name == str(at) for at, name in enumerate(names))
 
 
-def names_for(frame: pd.DataFrame, model: Trained) -> list[str]:
+def names_for(raw: RawTable, model: Trained) -> list[str]:
     """By position, the columns are those of training or just those used, with any target."""
-    names, inputs, at = list(frame.columns), list(model.inputs), model.target_position
-    if not goes_by_position(names, inputs):
+    frame, inputs, at = raw.frame, list(model.inputs), model.target_position
+    if not goes_by_position(names := list(frame.columns), raw.has_header, inputs):
         return names
     for width in range(len(names), 0, -1):
-        fitting = _layouts(frame, model, width)
+        fitting = _layouts(raw, model, width)
         if len(fitting) > 1:
             raise InputError(
                 f"The data has no header, and its {width} columns could be {listed(fitting[0])}, "
@@ -61,15 +61,15 @@ def names_for(frame: pd.DataFrame, model: Trained) -> list[str]:
     )
 
 
-def _layouts(frame: pd.DataFrame, model: Trained, width: int) -> list[list[str]]:
+def _layouts(raw: RawTable, model: Trained, width: int) -> list[list[str]]:
     """The target is there only if its place holds the model's classes."""
     inputs, used = list(model.inputs), list(model.input_names)
-    layouts, is_array = [], "from_text" not in frame.attrs
+    layouts = []
     for known in [inputs] if len(used) == len(inputs) else [inputs, used]:
         if width == len(known):
             layouts.append(known)
         elif width == len(known) + 1 and model.target_position is not None:
             at = len(set(inputs[: model.target_position]) & set(known))
-            if could_be_labels(frame.iloc[:, at], model.classes):
+            if could_be_labels(raw.frame.iloc[:, at], model.classes):
                 layouts.append([*known[:at], "(target)", *known[at:]])
-    return layouts[:1] if is_array else layouts  # An array of features is never in doubt.
+    return layouts[:1] if raw.is_typed else layouts  # An array of features is never in doubt.

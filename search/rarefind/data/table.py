@@ -9,15 +9,25 @@ import pandas as pd
 
 from rarefind.arrays import Array
 from rarefind.config.settings import DataSettings
-from rarefind.data.columns import Column, encode, encode_amounts, matching
-from rarefind.data.conventions import conventions_of
+from rarefind.data.columns import (
+    CategoryColumn,
+    Column,
+    NumberColumn,
+    Sample,
+    codes,
+    encode,
+    encode_amounts,
+    infer_column,
+)
 from rarefind.data.identifiers import looks_like_identifier
-from rarefind.data.inference import infer_column, looks_numeric
 from rarefind.data.labels import UNLABELLED, Label, encode_labels, find_classes
-from rarefind.data.positions import goes_by_position, is_nameless
+from rarefind.data.positions import goes_by_position
 from rarefind.errors import InputError, listed, plural
-from rarefind.readers.cells import as_text, distinct, find_name
+from rarefind.readers.cells import as_text, find_name
+from rarefind.readers.raw_table import RawTable, as_raw
 from rarefind.readers.size_limits import within_memory
+
+_KIND_SETTINGS: dict[str, type[Column]] = {"categorical": CategoryColumn, "numeric": NumberColumn}
 
 
 @dataclass(frozen=True)
@@ -61,7 +71,7 @@ class Table:
         parts = {f"column {self.target!r}": _digest(self.labels, self.classes)}
         for column, values in zip(self.columns, self.values.T, strict=True):
             parts[f"column {column.name!r}"] = _digest(
-                values, column.words if column.kind == "category" else []
+                values, column.levels if isinstance(column, CategoryColumn) else []
             )
         for role in ("weights", "groups", "times", "amounts"):
             if getattr(self, role) is not None:
@@ -78,17 +88,22 @@ def _digest(values: Array, words: list[Any]) -> str:
 
 @within_memory()
 def build_table(
-    frame: pd.DataFrame,
+    data: RawTable | pd.DataFrame,
     settings: DataSettings,
     *,
-    test: pd.DataFrame | None = None,
+    test: RawTable | pd.DataFrame | None = None,
+    like: Table | None = None,
     cost_column: str | None = None,
     image_column: str | None = None,
 ) -> tuple[Table, list[str]]:
-    """Type and encode the data. The notes say what was left out or reinterpreted."""
-    if frame.empty:
+    """Type and encode the data. The notes say what was left out or reinterpreted.
+
+    `like` is the table of a stored study, whose columns and classes keep their meaning.
+    """
+    raw = as_raw(data)
+    if (frame := raw.frame).empty:
         raise InputError("The data has no rows.")
-    if not (named := settings.target or frame.attrs.get("target")):
+    if not (named := settings.target or raw.target):
         raise InputError(f"Name the class column with --target. There are: {listed(frame, 40)}.")
     roles = {
         "target": named,
@@ -98,28 +113,36 @@ def build_table(
         "cost": cost_column,
         "image": image_column,
     }
-    name = {role: _column_named(frame, at, f"{role} column") for role, at in roles.items() if at}
+    name = {role: _column_named(raw, at, f"{role} column") for role, at in roles.items() if at}
     if clash := [role for role in name if role != "target" and name[role] == name["target"]]:
         raise InputError(f"{name['target']!r} cannot be both the target and the {clash[0]} column.")
-    _require_one_header(frame, name["target"])
-    classes, notes = find_classes(frame[name["target"]], from_text="from_text" in frame.attrs)
-    reserved = {column for role, column in name.items() if role != "cost"}
-    columns, encoded = _feature_columns(frame, settings, reserved, name.get("cost"), notes)
+    _require_one_header(raw, name["target"])
+    if like:
+        classes, columns, notes = like.classes, like.columns, []
+        encoded = list(encode(raw, columns).T)
+    else:
+        as_written = name["target"] in _columns_named(raw, settings.keep, "keep")
+        classes, notes = find_classes(
+            frame[name["target"]], from_text=not raw.is_typed, as_written=as_written
+        )
+        notes = [*raw.notes, *notes]
+        reserved = {column for role, column in name.items() if role != "cost"}
+        columns, encoded = _feature_columns(raw, settings, reserved, name.get("cost"), notes)
     if not columns and not image_column:
         raise InputError(" ".join(["No feature columns are left.", *notes]))
 
     target, parts, labels = name["target"], [], []
-    for part in [frame] if test is None else [frame, _like_training(test, frame, target)]:
-        matching(part, [*(column.name for column in columns), *name.values()])
-        codes = encode_labels(_cells([part], target), classes)
-        if unlabelled := int((codes == UNLABELLED).sum()):
+    for part in [raw] if test is None else [raw, _like_training(as_raw(test), raw, target)]:
+        part.select([*(column.name for column in columns), *name.values()])
+        found = encode_labels(part.cells(target), classes)
+        if unlabelled := int((found == UNLABELLED).sum()):
             notes.append(f"{plural(unlabelled, 'row')} without a label: left out.")
-        parts.append(part[codes != UNLABELLED] if unlabelled else part)
-        labels.append(codes)
+        parts.append(part.with_frame(part.frame[found != UNLABELLED]) if unlabelled else part)
+        labels.append(found)
     if test is not None and len(set(np.unique(labels[1])) - {UNLABELLED}) < 2:
         raise InputError("The test set needs labelled rows of at least two classes.")
-    own_rows, codes = len(parts[0]), np.concatenate(labels)
-    values = np.empty((sum(map(len, parts)), len(columns)), order="F")
+    own_rows, found = len(parts[0].frame), np.concatenate(labels)
+    values = np.empty((sum(len(part.frame) for part in parts), len(columns)), order="F")
     for index in range(len(columns)):
         values[:own_rows, index] = encoded.pop(0)[labels[0] != UNLABELLED]
     if test is not None:
@@ -133,31 +156,32 @@ def build_table(
         classes=classes,
         columns=columns,
         values=values,
-        labels=codes[codes != UNLABELLED],
-        positions=np.concatenate([part.index for part in parts]),
+        labels=found[found != UNLABELLED],
+        positions=np.concatenate([part.frame.index for part in parts]),
         inputs=[column for column in frame.columns if column != target],
         cost_column=name.get("cost"),
         image_column=name.get("image"),
         test_rows=len(values) - own_rows,
         weights=amounts.get("weight"),
         amounts=amounts.get("cost"),
-        groups=_group_codes(_cells(parts, name["group"])) if "group" in name else None,
+        groups=_group_codes(parts, name["group"]) if "group" in name else None,
         times=_times(parts, name["time"]) if "time" in name else None,
-        target_position=None if "target_joined" in frame.attrs else list(frame).index(target),
+        target_position=None if raw.target_joined else list(frame).index(target),
     )
     if table.weights is not None and not np.bincount(table.labels, table.weights).all():
         raise InputError(f"The weights in {name['weight']!r} are 0 for a whole class.")
     return table, notes
 
 
-def _column_named(frame: pd.DataFrame, name: str, role: str) -> str:
-    if name not in frame.columns and "from_text" in frame.attrs:
-        if frame.shape[1] == 1 and "delimiter" in frame.attrs:
+def _column_named(raw: RawTable, name: str, role: str) -> str:
+    frame = raw.frame
+    if name not in frame.columns and not raw.is_typed:
+        if frame.shape[1] == 1 and raw.conventions.delimiter:
             raise InputError(
                 f"The file reads as one column, so it has no {role} {name!r}. "
                 "Name what is between its fields, such as with --delimiter space."
             )
-        if is_nameless(frame.columns):
+        if not raw.has_header:
             raise InputError(
                 f"The file has no header, so the {role} {name!r} must be a position from 0 to "
                 f"{frame.shape[1] - 1}. If its first row does hold names, give --header yes."
@@ -170,64 +194,66 @@ def _column_named(frame: pd.DataFrame, name: str, role: str) -> str:
     return find_name(frame.columns, name, role)
 
 
-def _require_one_header(frame: pd.DataFrame, target: str) -> None:
+def _require_one_header(raw: RawTable, target: str) -> None:
     """Files joined end to end keep their headers, which would make a class of their own."""
-    if "delimiter" not in frame.attrs or is_nameless(frame.columns):
+    if not raw.conventions.delimiter or not raw.has_header:
         return
+    frame = raw.frame
     repeats = np.logical_and.reduce([frame[name] == name for name in {target, *frame.columns[-3:]}])
     if repeats.any():
         raise InputError(f"Row {frame.index[repeats][0] + 1} repeats the header. Remove it.")
 
 
-def _columns_named(frame: pd.DataFrame, names: list[str], key: str) -> set[str]:
-    """`a, b` is two names, unless a column is called so."""
-    split = (part for name in names for part in ([name] if name in frame else name.split(",")))
-    return {_column_named(frame, name.strip(), f"column in `{key}`:") for name in split}
+def _columns_named(raw: RawTable, names: list[str], key: str) -> set[str]:
+    """`a, b` is two names, unless a column is called so. A record's name is all its fields."""
+    named = set()
+    for given in names:
+        for name in map(str.strip, [given] if given in raw.frame else given.split(",")):
+            if name in raw.nested:
+                named |= {column for column in raw.frame if column.startswith(f"{name}.")}
+            else:
+                named.add(_column_named(raw, name, f"column in `{key}`:"))
+    return named
 
 
-def _like_training(test: pd.DataFrame, frame: pd.DataFrame, target: str) -> pd.DataFrame:
+def _like_training(test: RawTable, raw: RawTable, target: str) -> RawTable:
     """Without a header on either side, a test set has the columns of the data, in order."""
-    if "target_joined" in test.attrs:
-        given, trained = list(test)[:-1], [name for name in frame if name != target]
-    else:
-        given, trained = list(test), list(frame)
-    if not goes_by_position(given, trained):
+    given, trained = list(test.frame), list(raw.frame)
+    if test.target_joined:
+        given, trained = given[:-1], [name for name in trained if name != target]
+    if not goes_by_position(given, test.has_header, trained):
         return test
     if len(given) != len(trained):
         raise InputError(
             f"The test set has {len(given)} columns and the data {len(trained)}. They are matched "
             "by position, since one of the two has no header (see --header)."
         )
-    return test.rename(columns=dict(zip(given, trained, strict=True)))
-
-
-def _cells(parts: list[pd.DataFrame], name: str) -> pd.Series:
-    return pd.concat([part[matching(part, [name])[name]] for part in parts])
+    return test.with_frame(test.frame.rename(columns=dict(zip(given, trained, strict=True))))
 
 
 def _feature_columns(
-    frame: pd.DataFrame,
+    raw: RawTable,
     settings: DataSettings,
     reserved: set[str],
     cost: str | None,
     notes: list[str],
 ) -> tuple[list[Column], list[Array]]:
-    dropped, kept, categorical = (
-        _columns_named(frame, getattr(settings, key), key)
-        for key in ("drop", "keep", "categorical")
-    )
-    columns, encoded, identifiers, table = [], [], [], conventions_of(frame)
-    for name, cells in frame.items():
+    dropped, kept = (_columns_named(raw, getattr(settings, key), key) for key in ("drop", "keep"))
+    declared = _declared_kinds(raw, settings)
+    columns, encoded, identifiers = [], [], []
+    for name, cells in raw.frame.items():
         if name in reserved or name in dropped:
             continue
-        column, values = infer_column(name, cells, table, categorical=name in categorical)
-        if column.kind == "category" and name not in categorical and looks_numeric(column.words):
-            notes.append(f"{name!r} is mostly numbers, but has too many words to be read as such.")
-        if name not in kept and name != cost and looks_like_identifier(column, values):
+        sample = Sample(name, cells, raw.conventions, is_kept=name in kept or name == cost)
+        column, values = infer_column(
+            sample, declared.get(name, NumberColumn if name == cost else None)
+        )
+        is_wanted = sample.is_kept or declared.get(name) is NumberColumn
+        if not is_wanted and looks_like_identifier(column, values):
             identifiers.append(name)
+            notes += [note for note in sample.notes if "--numeric" in note]
             continue
-        if strays := column.missing_words:
-            notes.append(f"In the {column.kind}s of {name!r}, {listed(strays)} is read as missing.")
+        notes += sample.notes
         columns.append(column)
         encoded.append(values)
     if identifiers:
@@ -238,19 +264,34 @@ def _feature_columns(
     return columns, encoded
 
 
-def _group_codes(cells: pd.Series) -> Array:
+def _declared_kinds(raw: RawTable, settings: DataSettings) -> dict[str, type[Column]]:
+    declared: dict[str, type[Column]] = {}
+    for key, kind in _KIND_SETTINGS.items():
+        for name in _columns_named(raw, getattr(settings, key), key):
+            if declared.setdefault(name, kind) is not kind:
+                raise InputError(
+                    f"{name!r} cannot be both a {declared[name].kind} and a {kind.kind}."
+                )
+    return declared
+
+
+def _group_codes(parts: list[RawTable], name: str) -> Array:
     """A row without a group is a group of its own."""
-    codes, values = distinct(cells)
-    words = np.array([*map(as_text, values), ""], dtype=object)
-    merged = pd.factorize(words)[0][codes]
-    return np.where((words == "")[codes], len(words) + np.arange(len(codes)), merged)
+    words = np.concatenate([codes(part.cells(name)) for part in parts])
+    named = words != ""
+    groups, levels = pd.factorize(np.where(named, words, None))
+    return np.where(named, groups, len(levels) + 1 + np.arange(len(words)))
 
 
-def _times(parts: list[pd.DataFrame], name: str) -> Array:
-    column, own = infer_column(name, parts[0][name], conventions_of(parts[0]))
+def _times(parts: list[RawTable], name: str) -> Array:
+    sample = Sample(name, parts[0].cells(name), parts[0].conventions, is_kept=True)
+    column, own = infer_column(sample)
+    if isinstance(column, CategoryColumn):  # Such as 000123, or nanoseconds.
+        column, own = infer_column(sample, NumberColumn)
     times = np.concatenate([own, *(encode(part, [column])[:, 0] for part in parts[1:])])
-    if column.kind == "category" or not np.isfinite(times).all():
-        cells, row = _cells(parts, name), int(np.argmin(np.isfinite(times)))
+    if not np.isfinite(times).all():
+        cells = pd.concat([part.cells(name) for part in parts])
+        row = int(np.argmin(np.isfinite(times)))
         raise InputError(
             f"The time column {name!r} needs a number or a date such as 2024-01-31 in every "
             f"row, but row {cells.index[row] + 1} has {as_text(cells.iloc[row])!r}."

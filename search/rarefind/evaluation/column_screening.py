@@ -3,6 +3,7 @@
 import numpy as np
 
 from rarefind.arrays import Array
+from rarefind.data.columns import CategoryColumn
 from rarefind.data.table import Table
 from rarefind.features.screening import chances_of_noise
 
@@ -11,7 +12,10 @@ _MOST_RANKED_LEVELS = 3  # Centre and spread say all about three levels, in any 
 
 def screenable(table: Table) -> Array:
     return np.flatnonzero(
-        [c.kind != "category" or len(c.words) <= _MOST_RANKED_LEVELS for c in table.columns]
+        [
+            not isinstance(c, CategoryColumn) or len(c.levels) <= _MOST_RANKED_LEVELS
+            for c in table.columns
+        ]
     )
 
 

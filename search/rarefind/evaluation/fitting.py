@@ -9,6 +9,7 @@ import numpy as np
 
 from rarefind.arrays import Array
 from rarefind.config.configuration import Choice, Config
+from rarefind.data.columns import CategoryColumn
 from rarefind.data.table import Table
 from rarefind.errors import InputError, listed
 from rarefind.evaluation.training_rows import Prepared, Training, fold_seed, training_memo
@@ -156,7 +157,8 @@ def _frame_columns(table: Table, before: Prepared, training: Training) -> FrameC
 def _level(table: Table, source: int, code: float) -> str:
     if code < 0:
         return "(missing)"
-    return table.columns[source].words[int(code)] if source < len(table.columns) else f"{code:g}"
+    column = table.columns[source] if source < len(table.columns) else None
+    return column.levels[int(code)] if isinstance(column, CategoryColumn) else f"{code:g}"
 
 
 def _distinct(names: Iterable[str]) -> list[str]:

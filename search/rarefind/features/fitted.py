@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
-import pandas as pd
 
 from rarefind.arrays import Array
 from rarefind.config.settings import ReadSettings
+from rarefind.readers.raw_table import RawTable
 
 
 @dataclass(frozen=True)
@@ -60,10 +60,11 @@ class Request:
 class Piece:
     """Some of a request's rows, on their way through the model's encoders."""
 
-    frame: pd.DataFrame
+    raw: RawTable
     inputs: Inputs
     unusable: Sequence[int] = ()  # The places of rows that can get no prediction.
     outputs: Mapping[str, Sequence[object]] = field(default_factory=dict)  # Columns to add.
+    amounts: Array | None = None  # Of the cost column.
 
 
 class Encoder:
@@ -77,7 +78,7 @@ class Encoder:
         """The names of its blocks, under the raw column that each comes from."""
         raise NotImplementedError
 
-    def read(self, request: Request, model: object) -> pd.DataFrame | None:
+    def read(self, request: Request, model: object) -> RawTable | None:
         """The request's rows, if this source takes more than the table readers do."""
         return None
 

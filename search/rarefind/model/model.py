@@ -8,13 +8,16 @@ import numpy as np
 import pandas as pd
 
 from rarefind.arrays import Array
-from rarefind.config.settings import ReadSettings, validated
-from rarefind.data.columns import Column, encode, encode_amounts
+from rarefind.config.settings import PredictSettings, validated
+from rarefind.data.columns import Column
 from rarefind.data.labels import Label, label_array
-from rarefind.data.sources import read_frame, read_pieces
+from rarefind.data.profile import Profile
+from rarefind.data.sources import read_pieces, read_raw
 from rarefind.decision.rule import Rule
 from rarefind.features.fitted import Encoder, Inputs, Piece, Request
+from rarefind.model.input_checks import InputCheck
 from rarefind.model.members import Member, mean_probabilities
+from rarefind.readers.raw_table import RawTable
 
 _CELLS_PER_PIECE = 3_000_000
 _ROWS_PER_ENCODED_PIECE = 20_000  # Of rows that an encoder reads, each of which becomes very wide.
@@ -22,10 +25,10 @@ _ROWS_PER_ENCODED_PIECE = 20_000  # Of rows that an encoder reads, each of which
 
 @dataclass(frozen=True, repr=False)
 class Model:
-    """Its methods take a DataFrame, an array or the path of a table. Columns match by name.
+    """Its methods take a DataFrame, an array, one row or a table's path. Columns match by name.
 
     A feature source may take more, such as a folder of photos or a list of their paths.
-    `reading` takes the settings that say how a file is read, such as `sheet`.
+    `reading` takes the settings that say how a file is read, such as `sheet`, and `allow_shift`.
     """
 
     classes: list[Label]
@@ -36,6 +39,7 @@ class Model:
     cost_column: str | None = None
     encoders: list[Encoder] = field(default_factory=list)
     target_position: int | None = None  # Among the columns of the training table.
+    profile: Profile | None = None  # Of its columns in training.
 
     @property
     def classes_(self) -> Array:
@@ -69,12 +73,13 @@ class Model:
         pieces = list(self._pieces(data, reading, in_one=True))
         if any(piece.unusable for piece in pieces):
             return pd.concat(map(self._answer, pieces))["prediction"].to_numpy()
-        decisions = [self._decide(piece, self._probabilities(piece)) for piece in pieces]
+        decisions = [self.rule.decide(self._probabilities(p), p.amounts) for p in pieces]
         return self.classes_[np.concatenate(decisions)]
 
     def predict_proba(self, data: Any, **reading: Any) -> Array:
         """Calibrated probabilities, in the order of `classes_`."""
-        return np.vstack(list(map(self._probabilities, self._pieces(data, reading, in_one=True))))
+        pieces = self._pieces(data, reading, in_one=True, decides=False)
+        return np.vstack(list(map(self._probabilities, pieces)))
 
     def predict_frame(self, data: Any, **reading: Any) -> pd.DataFrame:
         """`prediction`, then `proba_<class>` for each class, and then any column of a source."""
@@ -90,21 +95,29 @@ class Model:
         frame.insert(0, "prediction", self.classes_[decisions])
         return frame
 
-    def _pieces(self, data: object, reading: dict[str, Any], *, in_one: bool) -> Iterator[Piece]:
-        request = Request(data, validated(ReadSettings, reading))
-        frames = self._frames(request, in_one)
-        pieces: Iterator[Piece] = (Piece(f, Inputs(encode(f, self.columns))) for f in frames)
+    def _pieces(
+        self, data: object, reading: dict[str, Any], *, in_one: bool, decides: bool = True
+    ) -> Iterator[Piece]:
+        how = validated(PredictSettings, reading)
+        request, check = Request(data, how), InputCheck(self.columns, self.profile, how.allow_shift)
+        cost = self.cost_column if decides else None
+        pieces: Iterator[Piece] = (
+            Piece(
+                raw, Inputs(check.encode(raw)), amounts=check.amounts(raw, cost) if cost else None
+            )
+            for raw in self._read(request, in_one)
+        )
         for encoder in self.encoders:
             pieces = encoder.encode(pieces, request)
-        return pieces
+        yield from pieces
+        check.report()
 
-    def _frames(self, request: Request, in_one: bool) -> Iterable[pd.DataFrame]:
+    def _read(self, request: Request, in_one: bool) -> Iterable[RawTable]:
         for encoder in self.encoders:
-            if (frame := encoder.read(request, self)) is not None:
-                starts = range(0, max(len(frame), 1), _ROWS_PER_ENCODED_PIECE)
-                return [frame.iloc[start : start + _ROWS_PER_ENCODED_PIECE] for start in starts]
+            if (raw := encoder.read(request, self)) is not None:
+                return read_pieces(raw, None, _ROWS_PER_ENCODED_PIECE)
         if in_one:
-            return [read_frame(request.data, request.how, self)]
+            return [read_raw(request.data, request.how, self)]
         rows = max(_CELLS_PER_PIECE // (len(self.inputs) + len(self.classes)), 1)
         return read_pieces(request.data, request.how, rows, self)
 
@@ -112,20 +125,14 @@ class Model:
         """NaN in the rows that can get no prediction."""
         if not piece.unusable:
             return mean_probabilities(self.members, piece.inputs)
-        probabilities = np.full((len(piece.frame), len(self.classes)), np.nan)
-        usable = np.setdiff1d(np.arange(len(piece.frame)), piece.unusable)
+        probabilities = np.full((len(piece.raw.frame), len(self.classes)), np.nan)
+        usable = np.setdiff1d(np.arange(len(piece.raw.frame)), piece.unusable)
         probabilities[usable] = mean_probabilities(self.members, piece.inputs.take(usable))
         return probabilities
 
-    def _decide(self, piece: Piece, probabilities: Array) -> Array:
-        amounts = None
-        if self.cost_column:
-            amounts = encode_amounts(piece.frame, self.cost_column, "cost", self.columns)
-        return self.rule.decide(probabilities, amounts)
-
     def _answer(self, piece: Piece) -> pd.DataFrame:
         probabilities = self._probabilities(piece)
-        frame = self.frame(self._decide(piece, probabilities), probabilities)
+        frame = self.frame(self.rule.decide(probabilities, piece.amounts), probabilities)
         if piece.unusable:  # Whole numbers and booleans stay what they are, beside the gaps.
             frame["prediction"] = frame["prediction"].convert_dtypes().drop(index=piece.unusable)
         return frame.assign(**piece.outputs) if piece.outputs else frame

@@ -12,7 +12,8 @@ import numpy as np
 
 from rarefind.arrays import Array
 from rarefind.config import plugins
-from rarefind.data.columns import Column
+from rarefind.data.columns import KINDS, stored_column
+from rarefind.data.profile import Profile
 from rarefind.decision.calibration import Calibration
 from rarefind.decision.rule import CutRule, OffsetRule
 from rarefind.decision.truth import Costs
@@ -32,7 +33,18 @@ FORMAT = 4
 _KINDS: dict[str, Any] = {
     kind.__name__: kind
     for kind in (
-        *(Model, Column, Member, FoldModel, Preparation, Calibration, CutRule, OffsetRule, Costs),
+        *(
+            Model,
+            *KINDS,
+            Profile,
+            Member,
+            FoldModel,
+            Preparation,
+            Calibration,
+            CutRule,
+            OffsetRule,
+            Costs,
+        ),
         *STORED,
         *(kind for source in SOURCES.values() for kind in source.stored),
     )
@@ -143,6 +155,8 @@ def _read(value: Any, arrays: Mapping[str, Array], on_plugin: Callable[[Sealed],
         return kernel_of_format_2(**parts)
     if "image_column" in parts:
         return model_of_format_3(**parts)
+    if value["kind"] == "Column":  # Up to format 3, one class served every kind.
+        return stored_column(**parts)
     return _KINDS[value["kind"]](**parts)
 
 

@@ -6,6 +6,8 @@ import pandas as pd
 
 from rarefind.config.settings import ReadSettings
 from rarefind.errors import InputError
+from rarefind.readers.conventions import Conventions
+from rarefind.readers.raw_table import RawTable
 from rarefind.readers.size_limits import require_shape
 from rarefind.readers.unpacking import DataFile
 
@@ -18,7 +20,7 @@ def is_arff(file: DataFile) -> bool:
     return file.suffix == ".arff" or bool(_RELATION.match(file.first_bytes.replace(b"\0", b"")))
 
 
-def read_arff(file: DataFile, how: ReadSettings) -> pd.DataFrame:
+def read_arff(file: DataFile, how: ReadSettings) -> RawTable:
     import arff
 
     lines = file.lines(how.encoding)
@@ -34,11 +36,9 @@ def read_arff(file: DataFile, how: ReadSettings) -> pd.DataFrame:
     frame = frame.astype(
         {name: "category" for name, kind in kinds.items() if isinstance(kind, list)}
     )
-    frame.attrs["from_text"] = True
-    for roles in filter(None, map(_ROLES.match, declarations)):
-        if roles[1].lower() == "output" and roles[2] in kinds:
-            frame.attrs["target"] = roles[2]
-    return frame
+    roles = filter(None, map(_ROLES.match, declarations))
+    outputs = [role[2] for role in roles if role[1].lower() == "output" and role[2] in kinds]
+    return RawTable(frame, Conventions("text"), target=next(iter(outputs), None))
 
 
 def _as_weka_writes_it(line: str) -> str:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Collection
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from rarefind.errors import unknown
 MISSING_WORDS = frozenset(
     {"", "?", "-", "--", ".", "\u2013", "\u2014", "na", "n/a", "n.a.", "nan", "null", "none"}
     | {"<na>", "<null>", "\\n", "#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
+    | {"(null)", "[null]", "(blank)", "#missing"}
 )
 _BOOLEANS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 _INITIALS = {"t": "1", "y": "1", "f": "0", "n": "0"}
@@ -23,9 +25,33 @@ def as_text(value: Any) -> str:
     """One spelling for a cell, whichever type a reader gave it."""
     if isinstance(value, bytes):
         value = value.decode(errors="replace")
-    if isinstance(value, float | np.floating) and float(value).is_integer():
+    elif isinstance(value, float | np.floating) and float(value).is_integer():
         value = int(value)
+    elif not isinstance(value, str):
+        value = as_plain(value)
     return str(value).strip().strip("\0")
+
+
+def as_plain(value: Any) -> Any:
+    """Parquet's lists come as arrays, and JSON's as lists."""
+    if isinstance(value, np.ndarray):
+        value = value.tolist()
+    return [as_plain(item) for item in value] if isinstance(value, list | tuple) else value
+
+
+def is_missing(value: Any, *, marks: bool = True) -> bool:
+    """Whether a cell is null or blank, or with `marks` the likes of `NA` and `?`."""
+    if isinstance(value, str | bytes):
+        word = as_text(value)
+        return not word or (marks and (word.lower() in MISSING_WORDS or word == "NaT"))
+    if isinstance(value, float | np.generic | Decimal):
+        return bool(value != value)
+    return value is None or value is pd.NA or value is pd.NaT
+
+
+def has_lost_digits(value: object) -> bool:
+    """Whether it is a float too large to hold every whole number."""
+    return isinstance(value, float) and 2**53 <= abs(value) < float("inf")
 
 
 def folded(name: str) -> str:
@@ -51,10 +77,9 @@ def loosely(value: Any) -> str:
 def as_number_text(word: str) -> str:
     """`true` as 1, `007` as 7: what is left of a code once a reader has taken it for a number."""
     word = _BOOLEANS.get(word.casefold(), word)
-    try:
-        return as_text(float(word))
-    except ValueError:
-        return loosely(word)
+    if whole := re.fullmatch(r"([-+]?\d{1,99})(?:\.0*)?", word):
+        return str(int(whole[1]))  # A float would round a long code.
+    return as_text(float(word)) if re.fullmatch(r"[-+]?\d*\.\d+", word) else loosely(word)
 
 
 def as_truth(word: str) -> str | None:
@@ -80,5 +105,5 @@ def distinct(cells: pd.Series) -> tuple[Array, list[Any]]:
     try:
         codes, values = pd.factorize(cells)
     except (TypeError, NotImplementedError):  # Lists and mappings are not hashable.
-        codes, values = pd.factorize(cells.map(str, na_action="ignore"))
+        codes, values = pd.factorize(cells.map(as_text, na_action="ignore"))
     return codes, values.tolist()

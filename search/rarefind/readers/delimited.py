@@ -1,17 +1,19 @@
-"""Read CSV and its relatives as text. `inference.py` decides what the text means."""
+"""Read CSV and its relatives as text. Each column decides what its text means."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator
 from typing import IO
 
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from rarefind.config.settings import ReadSettings
-from rarefind.errors import InputError
+from rarefind.errors import InputError, listed
+from rarefind.readers.conventions import Conventions
 from rarefind.readers.dialect import Dialect, sniff
 from rarefind.readers.layout import SAMPLE_ROWS, find_layout
+from rarefind.readers.raw_table import RawTable
 from rarefind.readers.record_batches import as_frames
 from rarefind.readers.size_limits import require_shape
 from rarefind.readers.unpacking import DataFile
@@ -21,10 +23,12 @@ _BLOCK = 1 << 22  # In characters. No line or field may be longer.
 
 def read_delimited(
     file: DataFile, how: ReadSettings, expected: Collection[str], rows: int | None
-) -> Iterator[pd.DataFrame]:
+) -> Iterator[RawTable]:
     with file.open_text(how.encoding) as text:
         head = _lines(file, text, _BLOCK)
+        notes = () if how.encoding or text.encoding != "cp1252" else _on_accents(file, head)
         dialect = sniff(head, how.delimiter, expected)
+        head = dialect.without_stray_quotes(head, fields := dialect.usual_fields(head))
         sample, starts = dialect.first_rows(head, SAMPLE_ROWS)
         layout = find_layout(file, sample, how.header, expected)
         if rows is None:
@@ -32,15 +36,24 @@ def read_delimited(
         schema = pa.schema([(str(at), pa.large_string()) for at in range(len(layout.names))])
         batches = (
             batch
-            for block, line in _blocks(file, text, dialect, head, starts[layout.start])
+            for block, line in _blocks(file, text, dialect, fields, head, starts[layout.start])
             for batch in _parsed(file, block, line, dialect, schema)
         )
         if f"{dialect.delimiter} {dialect.quotechar}" in head[: starts[-1]]:
             batches = (_unquoted(batch, dialect.quotechar) for batch in batches)
         for frame in as_frames(_without_blank_end(batches), schema, rows):
             frame.columns = layout.names
-            frame.attrs = {"from_text": True, "delimiter": dialect.delimiter}
-            yield frame
+            written = Conventions("text", dialect.delimiter)
+            yield RawTable(frame, written, layout.has_header, notes=notes)
+
+
+def _on_accents(file: DataFile, head: str) -> tuple[str, ...]:
+    words = dict.fromkeys(re.findall(r"\b\w*[\xaa-\u017e]\w*", head[:100_000]))
+    note = (
+        f"{file} is not Unicode, and is read as Windows-1252: {listed(words, 3)}. If those accents "
+        "are wrong, name its code page with --encoding, such as cp1250."
+    )
+    return (note,) if words else ()
 
 
 def _estimated_rows(file: DataFile) -> int:
@@ -57,7 +70,7 @@ def _lines(file: DataFile, text: IO[str], characters: int) -> str:
 
 
 def _blocks(
-    file: DataFile, text: IO[str], dialect: Dialect, head: str, start: int
+    file: DataFile, text: IO[str], dialect: Dialect, fields: int, head: str, start: int
 ) -> Iterator[tuple[str, int]]:
     """Whole rows, with the number of their first line.
 
@@ -65,12 +78,13 @@ def _blocks(
     """
     block, line = head[start:] or _lines(file, text, _BLOCK), 1 + head.count("\n", 0, start)
     while block:
+        block = dialect.without_stray_quotes(block, fields)
         at = dialect.open_quote(block, 0)
         while at is not None:
             if len(block) - at > _BLOCK or not (more := _lines(file, text, len(block) - at)):
                 line += block.count("\n", 0, at)
                 raise InputError(f"{file}, line {line}, has a quote that is never closed.")
-            block += more
+            block = block[:at] + dialect.without_stray_quotes(block[at:] + more, fields)
             at = dialect.open_quote(block, at)
         yield block, line
         block, line = _lines(file, text, _BLOCK), line + block.count("\n")

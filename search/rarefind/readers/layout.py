@@ -24,6 +24,7 @@ class Layout:
     names: list[str]  # Positions from "0", where there is no header.
     start: int  # The first row of data.
     has_expected: bool = False
+    has_header: bool = True
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,8 @@ def find_layout(
         header = bool(named) or _is_header(source, rows[top], body, expected)
     if not header:
         sparse = [at for at in rows if at < top and body.could_hold(rows[at])]
-        return Layout([str(at) for at in range(body.width)], min(sparse, default=top))
+        names = [str(at) for at in range(body.width)]
+        return Layout(names, min(sparse, default=top), has_header=False)
 
     captions = [at for at in below[:1] if body.likeness(rows[at]).is_caption]
     head = max(
@@ -83,7 +85,7 @@ def _is_header(source: object, row: Row, body: "_Body", expected: Collection[str
     counting = [[str(first + at) for at in range(len(digits))] for first in (0, 1)]
     likeness = body.likeness(row)
     only_digits_fit = len(digits) > 1 and likeness.alike <= len(digits)
-    if only_digits_fit and digits in [*counting, list(expected)]:
+    if only_digits_fit and sorted(digits) in [*map(sorted, counting), sorted(expected)]:
         # pandas writes such a header for an array, but a few small whole numbers may be data.
         if len(digits) >= 10 or body.whole_number_columns < len(digits) / 2:
             return True

@@ -39,7 +39,7 @@ class DataFile:
     def __str__(self) -> str:
         return str(self.path)
 
-    def open_text(self, code_page: str | None) -> IO[str]:
+    def open_text(self, code_page: str | None) -> io.TextIOWrapper:
         encoding = encoding_of(self.telling_bytes, code_page)
         if encoding is None:
             raise InputError(

@@ -11,12 +11,14 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 from rarefind.config.settings import ReadSettings
 from rarefind.errors import InputError, listed, unknown
 from rarefind.readers.cells import as_text, folded
+from rarefind.readers.conventions import Conventions
 from rarefind.readers.layout import SAMPLE_ROWS, Layout, find_layout
+from rarefind.readers.raw_table import RawTable
 from rarefind.readers.size_limits import require_bytes, require_expansion, require_shape
 from rarefind.readers.unpacking import DataFile
 
 
-def read_workbook(file: DataFile, how: ReadSettings, expected: Collection[str]) -> pd.DataFrame:
+def read_workbook(file: DataFile, how: ReadSettings, expected: Collection[str]) -> RawTable:
     try:
         with CalamineWorkbook.from_filelike(_content(file)) as book:
             sheet = _chosen_sheet(file, book, how, expected)
@@ -27,8 +29,7 @@ def read_workbook(file: DataFile, how: ReadSettings, expected: Collection[str]) 
     while rows and all(cell in (None, "") for cell in rows[-1]):
         rows.pop()
     frame = pd.DataFrame(rows, columns=layout.names)
-    frame.attrs["from_text"] = True
-    return frame
+    return RawTable(frame, Conventions("workbook"), layout.has_header)
 
 
 def _content(file: DataFile) -> io.BytesIO:

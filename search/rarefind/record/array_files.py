@@ -1,14 +1,14 @@
 """The arrays of a study: its table and splits, and out-of-fold scores."""
 
 import zipfile
-from dataclasses import fields
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from rarefind.arrays import Array
-from rarefind.data.columns import Column
+from rarefind.data.columns import stored_column
 from rarefind.data.splits import Splits
 from rarefind.data.table import Table
 from rarefind.errors import SearchError
@@ -42,14 +42,12 @@ def save_table(folder: StudyFolder, table: Table, splits: Splits) -> dict[str, A
             arrays["values"] = half
     save_arrays(folder.table_file, **arrays)
     rest = {name: part for name, part in parts.items() if name not in arrays}
-    return rest | {
-        "columns": [{f.name: getattr(c, f.name) for f in fields(c)} for c in table.columns]
-    }
+    return rest | {"columns": [{"kind": c.kind} | asdict(c) for c in table.columns]}
 
 
 def load_table(folder: StudyFolder) -> tuple[Table, Splits]:
     parts: dict[str, Any] = folder.manifest()["table"] | load_arrays(folder.table_file)
-    parts["columns"] = [Column(**column) for column in parts["columns"]]
+    parts["columns"] = [stored_column(**column) for column in parts["columns"]]
     parts["values"] = parts["values"].astype(float, copy=False)
     splits = Splits(**{f.name: parts.pop(f.name) for f in fields(Splits) if f.name in parts})
     return Table(**parts), splits

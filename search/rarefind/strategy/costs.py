@@ -3,6 +3,7 @@
 import numpy as np
 
 from rarefind.config.configuration import Config
+from rarefind.data.columns import CategoryColumn
 from rarefind.evaluation.column_screening import screenable
 from rarefind.evaluation.workspace import Problem
 from rarefind.features.feature_set import FeatureSet
@@ -19,7 +20,7 @@ class CostModel:
         self._space, self._features, self._folds = problem.toolkit.space, features, len(splits)
         self._counts = splits.training_counts(table).max(axis=0)
         self._validated = len(splits.scored) * splits.repeats / len(splits)
-        self._levels = [len(c.words) for c in table.columns if c.kind == "category"]
+        self._levels = [len(c.levels) for c in table.columns if isinstance(c, CategoryColumn)]
         numbers = len(table.columns) - len(self._levels)
         self._width = numbers + sum(min(levels, MOST_LEVELS) for levels in self._levels)
         self._screenable = len(screenable(table))

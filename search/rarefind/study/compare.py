@@ -8,10 +8,10 @@ from typing import Any
 import pandas as pd
 
 from rarefind.config.settings import RUNS_FOLDER
-from rarefind.data.columns import Column
-from rarefind.data.conventions import conventions_of
-from rarefind.data.sources import read_frame
+from rarefind.data.columns import NumberColumn
+from rarefind.data.sources import read_raw
 from rarefind.errors import InputError
+from rarefind.readers.conventions import Conventions
 from rarefind.record.folder import StudyFolder
 from rarefind.report.comparison import compare_studies, compare_table, find_studies
 from rarefind.report.comparison_page import write_comparison
@@ -50,12 +50,15 @@ def publish_comparison(comparison: dict[str, Any], out: Path, tracker: Tracker) 
 
 def _scores(source: pd.DataFrame | str | os.PathLike[str]) -> pd.DataFrame:
     """In a file, the first column names the data sets."""
+    written = Conventions()
     if not isinstance(source, pd.DataFrame):
-        source = (frame := read_frame(source)).set_index(frame.columns[0])
+        raw = read_raw(source)
+        source, written = raw.frame.set_index(raw.frame.columns[0]), raw.conventions
     if not source.index.is_unique:
         raise InputError("The table of scores needs one row per data set, and a column per method.")
-    numbers = {
-        name: Column(str(name), "number").encode(cells, conventions_of(source))
-        for name, cells in source.items()
-    }
+    numbers = {}
+    for name, cells in source.items():
+        numbers[name], words = NumberColumn(str(name)).read(cells, written)
+        if words:
+            raise InputError(f"The scores of {name!r} must be numbers, not {next(iter(words))!r}.")
     return pd.DataFrame(numbers, index=source.index)

@@ -2,9 +2,11 @@
 
 import hashlib
 import json
+from dataclasses import replace
 
 from rarefind import allocation
 from rarefind.arrays import Array
+from rarefind.data.profile import profile_of
 from rarefind.features.feature_set import FeatureSet
 from rarefind.files import replacing, write_json
 from rarefind.model.members import Member, mean_probabilities
@@ -63,7 +65,8 @@ def publish(
     """The result goes first and comes back last, so it never describes another model."""
     folder = study.folder
     folder.result_file.unlink(missing_ok=True)
-    save_model(conclusion.model, folder.model_file, study.manifest["import_roots"])
+    model = replace(conclusion.model, profile=profile_of(study.table, findings["importance"]))
+    save_model(model, folder.model_file, study.manifest["import_roots"])
     if len(holdout := conclusion.holdout):
         with replacing(folder.holdout_file) as file:
             mixed = [name for name in ("truth", "prediction") if holdout[name].dtype == object]

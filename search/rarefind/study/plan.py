@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -21,8 +22,10 @@ from rarefind.data.splits import Splits, Splitter
 from rarefind.data.table import Table, build_table
 from rarefind.decision.goal import Goal
 from rarefind.decision.goal_settings import build_goal
+from rarefind.errors import RarefindError
 from rarefind.features.catalog import SOURCES
 from rarefind.methods.toolkit import Toolkit
+from rarefind.record.array_files import load_table
 from rarefind.record.folder import StudyFolder
 from rarefind.study.space_check import check_space
 
@@ -109,11 +112,35 @@ def checked_space(source: Any, roots: list[Path]) -> tuple[Space, list[str]]:
 
 
 def plan_study(data: Any, y: Any, given: dict[str, Any], *, roots: Sequence[Path] = ()) -> Plan:
+    plan = _plan(data, y, given, roots, None)
+    for folder in _read_in_another_way(plan):
+        with suppress(RarefindError):
+            stored = _plan(data, y, given, roots, load_table(folder)[0])
+            if stored.table.fingerprints() == folder.manifest()["fingerprints"]:
+                return stored
+    return plan
+
+
+def _read_in_another_way(plan: Plan) -> Iterator[StudyFolder]:
+    """Studies that may be this one, from a release that gave some cells another meaning."""
+    own = plan.folder().path
+    paths = [own] if plan.settings.study or own.exists() else own.parent.glob(f"{own.name[:-6]}*")
+    for folder in map(StudyFolder, paths):
+        if not folder.exists() or (manifest := folder.manifest())["format"] >= 4:
+            continue
+        has_its_settings = manifest["identity"] | {"metric": plan.goal.metric} == plan.identity()
+        if has_its_settings and manifest["fingerprints"] != plan.table.fingerprints():
+            yield folder
+
+
+def _plan(
+    data: Any, y: Any, given: dict[str, Any], roots: Sequence[Path], like: Table | None
+) -> Plan:
     settings, data, test, own_roots = _gather(data, given)
     if isinstance(settings.costs, str):
         settings = settings.model_copy(update={"costs": read_costs(settings.costs, settings)})
     space, import_roots = checked_space(settings.space, [*own_roots, *roots])
-    table, notes = read_table(data, y, test, settings)
+    table, notes = read_table(data, y, test, settings, like)
     if table.image_column and settings.space == "default":
         settings, space = settings.model_copy(update={"space": "images"}), load_space("images")
     space = _with_features_for(space, table, settings)
@@ -151,19 +178,21 @@ def _with_features_for(space: Space, table: Table, settings: Settings) -> Space:
     return replace(space, features=features)
 
 
-def read_table(data: Any, y: Any, test: Any, settings: Settings) -> tuple[Table, list[str]]:
-    frame = read_rows(data, settings)
-    frame = frame if y is None else with_target(frame, y, settings.target)
-    parts = [(frame, data)]
+def read_table(
+    data: Any, y: Any, test: Any, settings: Settings, like: Table | None = None
+) -> tuple[Table, list[str]]:
+    raw = read_rows(data, settings)
+    raw = raw if y is None else with_target(raw, y, settings.target)
+    parts = [(raw, data)]
     if isinstance(test, tuple):
-        target = settings.target or frame.attrs.get("target")
+        target = settings.target or raw.target
         parts.append((with_target(read_rows(test[0]), test[1], target), test[0]))
     elif test is not None:
         parts.append((read_rows(test, settings), test))
-    if column := image_column(frame, data, settings):
-        return build_image_table(parts, column, settings)
+    if column := image_column(raw.frame, data, settings):
+        return build_image_table(parts, column, settings, like)
     tested = parts[1][0] if test is not None else None
-    return build_table(frame, settings, test=tested, cost_column=settings.cost_column)
+    return build_table(raw, settings, test=tested, like=like, cost_column=settings.cost_column)
 
 
 def _cautions(space: Space, table: Table, splits: Splits) -> Iterator[str]:

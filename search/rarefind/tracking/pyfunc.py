@@ -1,6 +1,7 @@
 """The loader that MLflow calls. A logged model has a copy of it, beside rarefind's code."""
 
 import atexit
+import logging
 import shutil
 import sys
 import tempfile
@@ -19,7 +20,21 @@ class _Served:
         self._model = load_model(Path(path), trust=True)  # MLflow is running its code already.
 
     def predict(self, model_input: pd.DataFrame, params: Any = None) -> pd.DataFrame:
-        return self._model.predict_frame(model_input)
+        """A client sees no warnings, so a column with nothing readable in it is an error."""
+        from mlflow.exceptions import MlflowException
+
+        from rarefind.errors import InputError
+
+        try:
+            allow_shift = bool((params or {}).get("allow_shift"))
+            return self._model.predict_frame(model_input, allow_shift=allow_shift)
+        except InputError as error:  # The server passes on the text of no other kind of error.
+            raise MlflowException.invalid_parameter_value(str(error)) from error
+
+
+def _is_not_about_extra_columns(record: logging.LogRecord) -> bool:
+    """A model ignores them by design, and a server would warn of them at every request."""
+    return not record.getMessage().startswith("Found extra inputs")
 
 
 def _load_pyfunc(path: str) -> _Served:
@@ -28,4 +43,5 @@ def _load_pyfunc(path: str) -> _Served:
         atexit.register(shutil.rmtree, folder, ignore_errors=True)
         shutil.unpack_archive(Path(__file__).with_name(ARCHIVE), folder)
         sys.path.insert(0, folder)
+    logging.getLogger("mlflow.models.utils").addFilter(_is_not_about_extra_columns)
     return _Served(path)

@@ -8,14 +8,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
 from rarefind.arrays import Array
-from rarefind.data.columns import matched
 from rarefind.errors import InputError
 from rarefind.features.fitted import Encoder, Feature, Inputs, Piece, Request
 from rarefind.features.images.backbones import Backbone, Extractor, find_backbone
 from rarefind.features.images.feature_cache import cache_folder
+from rarefind.readers.raw_table import RawTable
 
 
 class UnreadableImagesWarning(UserWarning):
@@ -43,16 +42,17 @@ class ImageEncoder(Encoder):
     extractors: list[Extractor]
     backbones: list[Backbone]
 
-    def read(self, request: Request, model: object) -> pd.DataFrame:
+    def read(self, request: Request, model: object) -> RawTable:
         from rarefind.data import image_sources
         from rarefind.data.image_table import read_rows
 
-        frame = read_rows(request.data, request.how, model)
-        if frame.shape[1] == 1 and image_sources.is_image_name(frame.columns[0]):  # A bare list.
-            frame = read_rows(request.data, request.how.model_copy(update={"header": False}))
-        if image_sources.is_image_folder(request.data) or frame.shape[1] == 1:
-            return frame.iloc[:, :1].set_axis([self.column], axis=1)
-        return frame
+        raw = read_rows(request.data, request.how, model)
+        is_one_column = raw.frame.shape[1] == 1
+        if is_one_column and image_sources.is_image_name(raw.frame.columns[0]):  # A bare list.
+            raw = read_rows(request.data, request.how.model_copy(update={"header": False}))
+        if is_one_column or image_sources.is_image_folder(request.data):
+            return raw.with_frame(raw.frame.iloc[:, :1].set_axis([self.column], axis=1))
+        return raw
 
     def encode(self, pieces: Iterator[Piece], request: Request) -> Iterator[Piece]:
         """The row of an unreadable image gets no prediction, with a warning that names it."""
@@ -65,7 +65,7 @@ class ImageEncoder(Encoder):
         problems: dict[str, str] = {}
         readable = 0
         for piece in waiting:
-            cells = matched(piece.frame, [self.column])[self.column]
+            cells = piece.raw.cells(self.column)
             sources = image_sources.located(cells, request.data)
             # A server would fill the disk with its requests, so the cache is only read.
             found = extract(

@@ -44,7 +44,7 @@ class TimmFeatures(TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: Any) -> Array:
-        frame = read_rows(X)
+        frame = read_rows(X).frame
         if frame.shape[1] != 1 and not image_sources.is_image_folder(X):
             raise InputError(f"TimmFeatures takes one column of images, not {frame.shape[1]}.")
         found = self.extracted(list(frame.iloc[:, 0]))

@@ -1,0 +1,188 @@
+"""Dates, with or without a time. The stored meaning of a cell is days since 1970, in UTC."""
+
+import re
+from dataclasses import dataclass, replace
+from datetime import date
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from rarefind.arrays import Array
+from rarefind.data.columns.base import Column, Sample, are_strays
+from rarefind.data.dates import DAY, Written, typed_days, written_date, year_of
+from rarefind.data.numbers import bare_number, plain_numbers
+from rarefind.errors import InputError, plural
+from rarefind.readers.cells import as_text
+from rarefind.readers.conventions import Conventions
+
+_SPREADSHEET_EPOCH = -25569  # 30 December 1899.
+_YEARS_AROUND = 15  # How far from the years of training a bare number is still taken for a date.
+_ISO = r"[12]\d{3}-\d\d-\d\d(?:[T ]\d\d:\d\d[\d:.+Z-]*)?|^$"
+_DATE_NAME = re.compile(r"(?i)date|time|_at$|modified")
+
+
+@dataclass(frozen=True)
+class DateColumn(Column):
+    kind = "date"
+
+    order: str | None = None  # Of `01/02/03`: "dmy", "mdy" or "ymd", if training showed it.
+    first_year: int = 1970  # The years that training had, but for a few at either end.
+    last_year: int = 2038
+
+    @classmethod
+    def fit(cls, sample: Sample) -> Self | None:
+        column = cls(sample.name)
+        days = column.at_once(sample.cells, sample.conventions)
+        if days is None and _are_milliseconds(sample):
+            days = sample.cells.to_numpy(float, na_value=np.nan) / 1000 / DAY
+        if days is not None:
+            return None if _is_empty_text(sample, days) else column._spanning(days)
+        if plain_numbers(sample.cells, ".") is not None or not sample.mostly(_could_be_date):
+            return None
+        words = [word for word in sample.values if isinstance(word, str) and not word.isdigit()]
+        if not any(map(written_date, words)) and not any(map(_is_typed, sample.values)):
+            return None
+        texts = {word: found for word in words if (found := written_date(word))}
+        column = replace(column, order=_order(sample, texts))
+        whole = [typed_days(value) for value in sample.values if _is_typed(value)]  # type: ignore[arg-type]
+        whole += [each.days(column.order, 0) for each in texts.values() if not each.is_short]
+        if short := [each for each in texts.values() if each.is_short]:
+            column = column._with_century(sample, short, whole)
+        else:
+            column = column._spanning(np.array(whole, float))
+        if serials := sample.count(lambda value: bare_number(value) and column.read_value(value)):
+            sample.notes.append(
+                f"{sample.name!r} is read as dates, with {plural(serials, 'bare number')} taken "
+                "for dates that have lost their format. Use --categorical if they are codes."
+            )
+        return column
+
+    def parse(self, value: object, written: Conventions) -> float | None:
+        if isinstance(value, date | np.datetime64):
+            return typed_days(value)
+        if found := written_date(as_text(value)):
+            order = self.order if self.order == "ymd" else written.date_order or self.order
+            return found.days(order, self._last_short_year)
+        number = bare_number(value)
+        return None if number is None else self._serial(number, written)
+
+    def at_once(self, cells: pd.Series, written: Conventions) -> Array | None:
+        is_text = isinstance(cells.dtype, pd.StringDtype)
+        is_iso = is_text and _are_iso(cells.head(20)) and _are_iso(cells)
+        if not is_iso and cells.dtype.kind != "M":
+            return None
+        try:
+            moments = pd.to_datetime(cells, format="ISO8601", utc=True)
+        except ValueError:
+            return None
+        seconds = (moments - pd.Timestamp(0, unit="s", tz="UTC")).dt.total_seconds()
+        return seconds.to_numpy(float, na_value=np.nan) / DAY
+
+    @property
+    def _last_short_year(self) -> int:
+        """Two digits name one of 100 years: those of training, then more later than earlier."""
+        spare = max(99 - (self.last_year - self.first_year), 0)
+        return self.last_year + (30 if spare > 30 else spare * 3 // 4)
+
+    def _serial(self, number: float, written: Conventions) -> float | None:
+        """A spreadsheet's day number, or seconds to nanoseconds since 1970: whichever fits."""
+        if written.form == "json" and number % 1000 == 0 and not 0 < number < 1e5:
+            readings = [number / 1000 / DAY, number / DAY]
+        elif abs(number) < 1e5:
+            readings = [round((number + _SPREADSHEET_EPOCH) * DAY, 3) / DAY] * (number > 366)
+        else:
+            readings = [number / per_second / DAY for per_second in (1, 1e3, 1e6, 1e9)]
+        years = range(self.first_year - _YEARS_AROUND, self.last_year + _YEARS_AROUND + 1)
+        return next((days for days in readings if year_of(days) in years), None)
+
+    def _spanning(self, days: Array) -> Self:
+        if np.isnan(days).all():
+            return self
+        days = np.unique(days[np.isfinite(days)])
+        # The likes of 9999-12-31 stand for "never".
+        usual = days[np.abs(days - np.median(days)) < 150 * 365]
+        first, last = np.quantile(usual if len(usual) else days, [0.002, 0.998], method="nearest")
+        return replace(self, first_year=year_of(first), last_year=year_of(last))
+
+    def _with_century(
+        self, sample: Sample, short: list[Written], whole: list[float | None]
+    ) -> Self:
+        """The years are one run, which ends at the widest gap among their last two digits."""
+        digits = [each.first if self.order == "ymd" else each.year for each in short]
+        known = [year_of(days) for days in whole if days is not None]
+        years = np.unique([*digits, *(year % 100 for year in known)])
+        gaps = np.diff(years, append=years[0] + 100)
+        today, length = date.today().year, 100 - int(gaps.max())
+        end = int(years[gaps.argmax()]) if gaps.max() > 1 else today
+        # The run holds any years that are written in full. Else its middle is not far ahead.
+        latest = int(np.median(known)) + 99 if known else today + _YEARS_AROUND + length // 2
+        last = latest - (latest - end) % 100
+        sample.notes.append(
+            f"{sample.name!r} is read as dates from {last - length} to {last}, with two-digit "
+            f"years in {plural(sample.count(_has_short_year), 'cell')}. Write the years in full "
+            "if that is wrong, or use --categorical."
+        )
+        return replace(self, first_year=last - length, last_year=last)
+
+
+def _are_iso(cells: pd.Series) -> bool:
+    return bool(cells.str.fullmatch(_ISO, na=True).all())
+
+
+def _is_typed(value: object) -> bool:
+    return isinstance(value, date | np.datetime64)
+
+
+def _has_short_year(value: object) -> bool:
+    return isinstance(value, str) and (found := written_date(value)) is not None and found.is_short
+
+
+def _could_be_date(value: object) -> bool:
+    return _is_typed(value) or bool(written_date(as_text(value))) or bool(bare_number(value))
+
+
+def _is_empty_text(sample: Sample, days: Array) -> bool:
+    return sample.cells.dtype.kind != "M" and bool(np.isnan(days).all())
+
+
+def _are_milliseconds(sample: Sample) -> bool:
+    """As pandas writes dates to JSON: whole seconds, or under a name that tells."""
+    if sample.conventions.form != "json" or sample.cells.dtype.kind not in "if":
+        return False
+    sizes = sample.cells.dropna().abs()
+    if not len(sizes) or sizes.median() < 1e11 or sizes.max() > 5e12:
+        return False
+    return bool(_DATE_NAME.search(sample.name) or (sizes % 1000 == 0).all())
+
+
+def _order(sample: Sample, texts: dict[str, Written]) -> str | None:
+    """A column's own cells settle the order of day and month, or else the rest of its table."""
+    either = {word: found for word, found in texts.items() if found.is_open}
+    if not either:
+        return None
+    firsts, lasts = {w.first for w in either.values()}, {w.year for w in either.values()}
+    if min(firsts) > 12 and lasts <= set(range(1, 32)) and len(lasts) > max(len(firsts), 20):
+        return "ymd"
+    misfits = {
+        order: sum(found.days(order, 2068) is None for found in either.values())
+        for order in ("dmy", "mdy")
+    }
+    fewest, most = sorted(misfits.values())
+    if fewest < most and are_strays(fewest, len(either)):
+        return min(misfits, key=misfits.__getitem__)
+    unclear = [
+        word
+        for word, found in either.items()
+        if found.first != found.second and max(found.first, found.second) <= 12
+    ]
+    are_dates = all(
+        found.days("dmy", 2068) is not None or found.days("mdy", 2068) is not None
+        for found in either.values()
+    )
+    if unclear and are_dates and not sample.conventions.date_order:
+        raise InputError(
+            f"In column {sample.name!r}, {unclear[0]!r} could have the day or the month first. "
+            "Give --date-order dmy or --date-order mdy, or --categorical if it is no date."
+        )
+    return sample.conventions.date_order

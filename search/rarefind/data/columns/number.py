@@ -1,0 +1,225 @@
+"""Quantities. The stored meaning of a cell is its number, with `12%` as 0.12."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from datetime import timedelta
+from math import isinf, nan
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from rarefind.arrays import Array
+from rarefind.data.columns.base import OPEN, Column, Reading, Sample
+from rarefind.data.numbers import (
+    CURRENCIES,
+    NOT_FINITE,
+    bare_number,
+    could_be_number,
+    parse_amount,
+    plain_numbers,
+    require_clear_mark,
+)
+from rarefind.errors import InputError, listed, plural
+from rarefind.readers.cells import as_text, as_truth
+from rarefind.readers.conventions import Conventions, decimal_lean, other_mark
+from rarefind.readers.raw_table import RawTable
+
+_USUAL_DECIMAL = {",": ".", ";": ","}  # By the delimiter.
+_DOUBTED_MARKS = {";": ".,", "\t": ",", "|": ","}
+_PADDED = r"0\d{2,}"
+_LETTERED = re.compile(r"[A-Za-z]{1,3}-?\d[\d.]*[A-Za-z]?|\d{2,}[A-Z]")
+_FEWEST_DISTINCT = 6
+_LEEWAY = 1.5  # A share may be this many times the largest of training.
+
+
+@dataclass(frozen=True)
+class NumberColumn(Column):
+    kind = "number"
+
+    decimal: str = "."
+    unit: str = ""
+    is_flag: bool = False  # Numbers that were all 0 or 1, which may come as `no` and `yes`.
+    was_empty: bool = False  # Then nothing was learnt from it, and words in it do no harm.
+    whole_percent: float = 1.0  # The value of `100%`: 100 in a column of percentage points.
+    # In a column of shares, bare numbers over this size are percentages that lack their sign.
+    largest_share: float | None = None
+    unknown_codes: list[float] = field(default_factory=list)  # Such as 9999999999.
+
+    @classmethod
+    def fit(cls, sample: Sample) -> Self | None:
+        cells, decimal = sample.cells, sample.conventions.decimal_in(sample.name) or "."
+        if not sample.is_declared and pd.api.types.infer_dtype(cells) == "boolean":
+            return None
+        if (values := plain_numbers(cells, decimal)) is not None:
+            column, odd = cls(sample.name, decimal), Counter[str]()
+        elif sample.is_declared or not sample.values or sample.mostly(_could_be_number):
+            column = cls._in_unit_of_most(sample, decimal)
+            values, odd = column.read(cells, replace(OPEN, head=sample.conventions.head))
+        else:
+            return None
+        if not sample.is_declared and (sign := _sign_of_codes(sample, values, odd)):
+            sample.notes.append(
+                f"{sample.name!r} is read as a category of codes, since {sign}. "
+                "Use --numeric if they are quantities."
+            )
+            return None
+        _require_known_mark(cells, sample.conventions)
+        return column._described_by(sample, values[np.isfinite(values)])
+
+    @classmethod
+    def _in_unit_of_most(cls, sample: Sample, decimal: str) -> Self:
+        """With this decimal mark, unless the other fits more cells."""
+        amounts = [parse_amount(value, decimal) for value in sample.values]
+        if None in amounts:
+            others = [parse_amount(value, other_mark(decimal)) for value in sample.values]
+            if others.count(None) < amounts.count(None):
+                amounts, decimal = others, other_mark(decimal)
+        units = Counter(amount.unit for amount in amounts if amount)
+        if units["%"]:  # A spreadsheet holds the same cells as bare numbers.
+            del units[""]
+        unit = max(sorted(units), key=units.__getitem__, default="")
+        shares = [abs(amount.number) / 100 for amount in amounts if amount and amount.unit == "%"]
+        largest = max(1.0, *shares) if unit == "%" else None
+        return cls(sample.name, decimal, unit, largest_share=largest)
+
+    def _described_by(self, sample: Sample, values: Array) -> Self:
+        codes = [] if sample.is_kept else _unknown_codes(values)
+        if codes:
+            cells = plural(np.isin(values, codes).sum(), "cell")
+            sample.notes.append(
+                f"In the numbers of {sample.name!r}, {listed(map(as_text, codes))} lies far from "
+                f"all others and is read as missing ({cells}). Use --keep if it is a real value."
+            )
+        are_points = self.unit != "%" and len(values) and (np.abs(values) > 1.5).mean() > 0.25
+        return replace(
+            self,
+            is_flag=bool(((values == 0) | (values == 1)).all()),
+            was_empty=not len(values),
+            whole_percent=100.0 if are_points else 1.0,
+            unknown_codes=codes,
+        )
+
+    def parse(self, value: object, written: Conventions) -> float | None:
+        """A cell with the other decimal mark, or in another unit, is not a number."""
+        if isinstance(value, bool | np.bool_):
+            return float(value)
+        if isinstance(value, timedelta):
+            return value.total_seconds()
+        if not (amount := parse_amount(value, written.decimal or self.decimal)):
+            word = as_text(value)
+            if self.is_flag and (truth := as_truth(word)):
+                return float(truth)
+            return nan if self.was_empty or word.lower() in NOT_FINITE else None
+        number, unit = amount
+        if unit == "%" and self.unit in ("", "%"):
+            number = number if self.whole_percent == 100 else _hundredth(number)
+        elif not unit and self.largest_share and abs(number) > self.largest_share * _LEEWAY:
+            number = _hundredth(number)
+        elif unit not in ("", self.unit) and (self.unit or unit not in CURRENCIES):
+            return None
+        return nan if isinf(number) or number in self.unknown_codes else number
+
+    def at_once(self, cells: pd.Series, written: Conventions) -> Array | None:
+        values = plain_numbers(cells, written.decimal or self.decimal)
+        if values is None or self.largest_share:
+            return None
+        gaps = np.isinf(values)
+        if self.unknown_codes:
+            gaps |= np.isin(values, self.unknown_codes)
+        return np.where(gaps, nan, values) if gaps.any() else values
+
+    def read(self, cells: pd.Series, written: Conventions = OPEN) -> Reading:
+        """Another file may have another decimal mark. It is that of training unless it shows."""
+        decimal = written.decimal_in(cells.name)
+        if not decimal and _USUAL_DECIMAL.get(written.delimiter or "") == other_mark(self.decimal):
+            require_clear_mark(cells, other_mark(self.decimal))
+        column = self
+        if self.largest_share:  # The first rows decide for all whether bare numbers are shares.
+            has_head = written.head is not None and cells.name in written.head
+            head = written.head[cells.name] if has_head else cells  # type: ignore[index]
+            sizes = [abs(number) for number in map(bare_number, head.dropna()) if number]
+            are_points = bool(sizes) and np.quantile(sizes, 0.75) > self.largest_share * _LEEWAY
+            column = replace(self, largest_share=1e-300 if are_points else None)
+        return Column.read(column, cells, replace(written, decimal=decimal))
+
+
+def encode_amounts(raw: RawTable, name: str, role: str, columns: Sequence[Column] = ()) -> Array:
+    """A column of weights or costs, which must be known and not negative in every row."""
+    cells = raw.cells(name)
+    amounts = amount_column(raw, name, columns).encode(cells, raw.conventions)
+    if len(bad := np.flatnonzero(~(amounts >= 0))):
+        raise InputError(
+            f"The {role} column {name!r} needs a number of 0 or more in every row, "
+            f"but row {cells.index[bad[0]] + 1} has {as_text(cells.iloc[bad[0]])!r}."
+        )
+    return amounts
+
+
+def amount_column(raw: RawTable, name: str, columns: Sequence[Column] = ()) -> NumberColumn:
+    """The parser of a column that must hold numbers: that of training if it is among `columns`."""
+    for column in columns:
+        if column.name == name and isinstance(column, NumberColumn):
+            return replace(column, unknown_codes=[])
+    sample = Sample(name, raw.cells(name), raw.conventions, is_declared=True, is_kept=True)
+    return replace(NumberColumn.fit(sample) or NumberColumn(name), was_empty=False)
+
+
+def _hundredth(number: float) -> float:
+    """Exactly the float that a spreadsheet holds for 12.3%, which division can miss."""
+    digits, _, exponent = repr(number).partition("e")
+    return number if isinf(number) else float(f"{digits}e{int(exponent or 0) - 2}")
+
+
+def _could_be_number(value: object) -> bool:
+    return could_be_number(as_text(value))
+
+
+def _sign_of_codes(sample: Sample, values: Array, odd: Counter[str]) -> str | None:
+    """Why cells that read as numbers are names and not quantities."""
+    cells, known = sample.cells, values[np.isfinite(values)]
+    if not len(known) or (cells.dtype.kind in "fiu" and not _could_be_long(cells, known)):
+        return None
+    lettered = [word for word in odd if _LETTERED.fullmatch(word)]
+    is_whole = known == np.round(known)
+    if len(lettered) > 1 and is_whole.mean() > 0.7 and len(np.unique(known)) < len(known) / 2:
+        count = sum(odd[word] for word in lettered)
+        return f"letters are in {plural(count, 'cell')}, such as {lettered[0]!r}"
+    if not is_whole.all():
+        return None
+    text = cells.iloc[:0] if cells.dtype.kind in "iu" else cells
+    text, is_long = text.astype("str").str.strip(), np.abs(known) >= 2**53
+    if is_long.mean() > 0.5 and (text.empty or text.str.fullmatch(r"-?\d{16,}").any()):
+        return f"there are 16 digits or more in {plural(is_long.sum(), 'cell')}"
+    if len(padded := text[text.str.fullmatch(_PADDED)]):
+        return f"a zero leads in {plural(len(padded), 'cell')}, such as {padded.iloc[0]!r}"
+    return None
+
+
+def _could_be_long(cells: pd.Series, known: Array) -> bool:
+    return cells.dtype.kind != "f" and np.abs(known).max() >= 2**53
+
+
+def _unknown_codes(values: Array) -> list[float]:
+    """A few repeated values 100 times the size of any other, or 5 times if they are all nines."""
+    sizes = np.abs(values)
+    largest = sizes.max(initial=0)
+    is_top = sizes >= 0.9 * largest
+    rest = sizes[~is_top].max(initial=0)
+    are_nines = re.fullmatch(r"9{3,}(\.9+)?", as_text(largest))
+    if not rest or largest < rest * (5 if are_nines else 100 if is_top.sum() > 1 else 10_000):
+        return []
+    codes = np.unique(values[is_top])
+    return codes.tolist() if len(codes) < _FEWEST_DISTINCT <= len(np.unique(sizes[~is_top])) else []
+
+
+def _require_known_mark(cells: pd.Series, table: Conventions) -> None:
+    if table.decimal or not (doubted := _DOUBTED_MARKS.get(table.delimiter or "")):
+        return
+    if not isinstance(cells.dtype, pd.StringDtype):
+        return
+    marked = cells[cells.str.contains("[.,]")]
+    if len(marked) and not decimal_lean("\n".join(marked.str.strip())):
+        require_clear_mark(marked, doubted)
