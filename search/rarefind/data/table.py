@@ -10,6 +10,7 @@ import pandas as pd
 from rarefind.arrays import Array
 from rarefind.config.settings import DataSettings
 from rarefind.data.columns import (
+    UNSEEN,
     CategoryColumn,
     Column,
     NumberColumn,
@@ -46,11 +47,13 @@ class Table:
     weights: Array | None = None
     groups: Array | None = None
     times: Array | None = None
+    time_column: Column | None = None
     amounts: Array | None = None
     image_column: str | None = None
     image_paths: Array | None = None
     image_digests: Array | None = None  # Of each file's content.
     look_alikes: Array | None = None  # One code per set of near-identical images.
+    new_codes: Array | None = None  # The test set's cells that are no level, column by column.
     target_position: int | None = None  # None if the labels came apart from the features.
 
     @property
@@ -60,6 +63,13 @@ class Table:
     @property
     def counts(self) -> Array:
         return np.bincount(self.labels[: self.own_rows], minlength=len(self.classes))
+
+    def new_codes_in(self, column: int) -> list[str]:
+        """In the order of their rows."""
+        categories = [isinstance(each, CategoryColumn) for each in self.columns]
+        counts = (self.values[self.own_rows :] == UNSEEN).sum(axis=0) * categories
+        start = counts[:column].sum()
+        return [] if self.new_codes is None else self.new_codes[start:][: counts[column]].tolist()
 
     def overview(self) -> dict[str, Any]:
         classes = dict(zip(map(str, self.classes), self.counts.tolist(), strict=True))
@@ -151,6 +161,7 @@ def build_table(
         role: np.concatenate([encode_amounts(part, name[role], role, columns) for part in parts])
         for role in name.keys() & {"weight", "cost"}
     }
+    time_column, times = _times(parts, name["time"]) if "time" in name else (None, None)
     table = Table(
         target=target,
         classes=classes,
@@ -165,7 +176,9 @@ def build_table(
         weights=amounts.get("weight"),
         amounts=amounts.get("cost"),
         groups=_group_codes(parts, name["group"]) if "group" in name else None,
-        times=_times(parts, name["time"]) if "time" in name else None,
+        times=times,
+        time_column=time_column,
+        new_codes=None if test is None else _new_codes(parts[1], columns, values[own_rows:]),
         target_position=None if raw.target_joined else list(frame).index(target),
     )
     if table.weights is not None and not np.bincount(table.labels, table.weights).all():
@@ -283,7 +296,16 @@ def _group_codes(parts: list[RawTable], name: str) -> Array:
     return np.where(named, groups, len(levels) + 1 + np.arange(len(words)))
 
 
-def _times(parts: list[RawTable], name: str) -> Array:
+def _new_codes(test: RawTable, columns: list[Column], values: Array) -> Array:
+    found = [
+        codes(test.cells(column.name)[own == UNSEEN])
+        for column, own in zip(columns, values.T, strict=True)
+        if isinstance(column, CategoryColumn)
+    ]
+    return np.concatenate([[], *found]).astype(str)
+
+
+def _times(parts: list[RawTable], name: str) -> tuple[Column, Array]:
     sample = Sample(name, parts[0].cells(name), parts[0].conventions, is_kept=True)
     column, own = infer_column(sample)
     if isinstance(column, CategoryColumn):  # Such as 000123, or nanoseconds.
@@ -296,4 +318,4 @@ def _times(parts: list[RawTable], name: str) -> Array:
             f"The time column {name!r} needs a number or a date such as 2024-01-31 in every "
             f"row, but row {cells.index[row] + 1} has {as_text(cells.iloc[row])!r}."
         )
-    return times
+    return column, times

@@ -1,6 +1,11 @@
 """The feature sources, in the order of their features. A new one takes an entry here."""
 
+from rarefind.features.codes.source import CodeSource
+from rarefind.features.date_parts import DateSource
+from rarefind.features.generated import GeneratedSource
 from rarefind.features.images.source import ImageSource
 from rarefind.features.source import FeatureSource
 
-SOURCES: dict[str, type[FeatureSource]] = {source.name: source for source in (ImageSource,)}
+SOURCES: dict[str, type[FeatureSource]] = {
+    source.name: source for source in (ImageSource, DateSource, CodeSource, GeneratedSource)
+}

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from rarefind.arrays import Array
-from rarefind.data.columns import stored_column
+from rarefind.data.columns import Column, stored_column
 from rarefind.data.splits import Splits
 from rarefind.data.table import Table
 from rarefind.errors import SearchError
@@ -42,12 +42,19 @@ def save_table(folder: StudyFolder, table: Table, splits: Splits) -> dict[str, A
             arrays["values"] = half
     save_arrays(folder.table_file, **arrays)
     rest = {name: part for name, part in parts.items() if name not in arrays}
-    return rest | {"columns": [{"kind": c.kind} | asdict(c) for c in table.columns]}
+    time_column = table.time_column and _written(table.time_column)
+    return rest | {"columns": list(map(_written, table.columns)), "time_column": time_column}
+
+
+def _written(column: Column) -> dict[str, Any]:
+    return {"kind": column.kind} | asdict(column)
 
 
 def load_table(folder: StudyFolder) -> tuple[Table, Splits]:
     parts: dict[str, Any] = folder.manifest()["table"] | load_arrays(folder.table_file)
     parts["columns"] = [stored_column(**column) for column in parts["columns"]]
+    if parts.get("time_column"):
+        parts["time_column"] = stored_column(**parts["time_column"])
     parts["values"] = parts["values"].astype(float, copy=False)
     splits = Splits(**{f.name: parts.pop(f.name) for f in fields(Splits) if f.name in parts})
     return Table(**parts), splits
