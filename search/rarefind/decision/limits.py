@@ -114,11 +114,11 @@ class Limit:
         rows, right = (
             np.bincount(periods, part * worth) for part in self._trials(truth, decisions)
         )
-        when = np.flatnonzero(rows)
-        if len(when) < 2:
+        seen = np.flatnonzero(rows)
+        if len(seen) < 2:
             return 0.0
-        rows, angles = rows[when], _angle((right[when] + 3 / 8) / (rows[when] + 3 / 4))
-        when, angles = (part - np.average(part, weights=rows) for part in (when, angles))
+        rows, angles = rows[seen], _angle((right[seen] + 3 / 8) / (rows[seen] + 3 / 4))
+        when, angles = (part - np.average(part, weights=rows) for part in (seen, angles))
         leverage = rows @ when**2
         slope, slope_variance = rows @ (when * angles) / leverage, 1 / (4 * leverage)
         # A trend that noise could explain counts for less.
