@@ -40,6 +40,7 @@ class DataKeywords(ReadKeywords, total=False):
     keep: Names
     categorical: Names
     numeric: Names
+    text: Names
     weight: str | None
     group: str | None
     time_column: str | None

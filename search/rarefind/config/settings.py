@@ -156,6 +156,7 @@ class DataSettings(ReadSettings):
     keep: Names = setting([], "COL", "use a column as it is, though it looks like an identifier")
     categorical: Names = setting([], "COL", "read a column of numbers as category codes")
     numeric: Names = setting([], "COL", "read a column as numbers, though it looks like codes")
+    text: Names = setting([], "COL", "read a column as free text, though it looks like a category")
     weight: Text | None = setting(None, "COL", "row weights, for fitting and for every metric")
     group: Text | None = setting(None, "COL", "rows with the same value stay on one side")
     time_column: Text | None = setting(

@@ -82,7 +82,7 @@ def _giveaways(table: Table, twins: Array) -> list[str]:
 
 
 def _idle_columns(table: Table) -> list[str]:
-    values = table.values[: table.own_rows]
+    values = table.comparable()[: table.own_rows]
     idle = ((values == values[0]) | (np.isnan(values) & np.isnan(values[0]))).all(axis=0)
     names = [column.name for column, same in zip(table.columns, idle, strict=True) if same]
     return [f"Empty or constant, so of no use: {listed(names, 5)}."] if names else []

@@ -20,7 +20,7 @@ _ENTITY_NAME = re.compile(
 
 def looks_like_identifier(column: Column, encoded: Array) -> bool:
     values = encoded[~np.isnan(encoded)]
-    if column.kind == "date" or (values != np.round(values)).any():
+    if column.kind in ("date", "text") or (values != np.round(values)).any():
         return False
     if column.name == f"{UNNAMED}0" and column.kind == "number":
         return True  # A saved index, whose values repeat if tables were joined.

@@ -31,7 +31,9 @@ def near_twin_pairs(table: Table, distinct: Array) -> Array:
     columns = _measurements(table, distinct, distinct_share=0.5)
     # With enough measurements, the rest may differ, as the number and date of a visit do.
     measured = len(columns) >= 3
-    columns = columns if measured else np.arange(min(len(table.columns), _MOST_COLUMNS))
+    if not measured:  # Texts of nearly one length are not nearly the same.
+        columns = np.flatnonzero([column.kind != "text" for column in table.columns])
+        columns = columns[:_MOST_COLUMNS]
     sample = table.values[np.ix_(_spread(distinct, _PROBED_AMONG), columns)]
     is_fine = np.array([len(pd.unique(values)) > _FINE for values in sample.T], bool)
     if is_fine.sum() < 2 or len(distinct) < _FEWEST_ROWS:

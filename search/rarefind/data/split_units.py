@@ -25,7 +25,8 @@ def identical_rows(table: Table) -> Array:
     """One code per distinct row of features or, where rows have images, per distinct picture."""
     if table.look_alikes is not None:
         return pd.factorize(table.look_alikes)[0]
-    cells = pd.DataFrame(np.where(np.isnan(table.values), np.inf, table.values + 0.0), copy=False)
+    values = table.comparable()
+    cells = pd.DataFrame(np.where(np.isnan(values), np.inf, values + 0.0), copy=False)
     return pd.factorize(pd.util.hash_pandas_object(cells, index=False))[0]
 
 

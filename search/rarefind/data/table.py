@@ -1,7 +1,7 @@
 """The user's data as arrays: features, labels, and the columns with a special role."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -15,10 +15,12 @@ from rarefind.data.columns import (
     Column,
     NumberColumn,
     Sample,
+    TextColumn,
     codes,
     encode,
     encode_amounts,
     infer_column,
+    texts_of,
 )
 from rarefind.data.identifiers import looks_like_identifier
 from rarefind.data.labels import UNLABELLED, Label, encode_labels, find_classes
@@ -28,7 +30,11 @@ from rarefind.readers.cells import as_text, find_name
 from rarefind.readers.raw_table import RawTable, as_raw
 from rarefind.readers.size_limits import within_memory
 
-_KIND_SETTINGS: dict[str, type[Column]] = {"categorical": CategoryColumn, "numeric": NumberColumn}
+_KIND_SETTINGS: dict[str, type[Column]] = {
+    "categorical": CategoryColumn,
+    "numeric": NumberColumn,
+    "text": TextColumn,
+}
 
 
 @dataclass(frozen=True)
@@ -55,6 +61,7 @@ class Table:
     look_alikes: Array | None = None  # One code per set of near-identical images.
     new_codes: Array | None = None  # The test set's cells that are no level, column by column.
     target_position: int | None = None  # None if the labels came apart from the features.
+    texts: dict[str, list[str]] = field(default_factory=dict)  # `values` has only their lengths.
 
     @property
     def own_rows(self) -> int:
@@ -71,6 +78,15 @@ class Table:
         start = counts[:column].sum()
         return [] if self.new_codes is None else self.new_codes[start:][: counts[column]].tolist()
 
+    def comparable(self) -> Array:
+        """`values`, with a code in place of each text's length: equal cells mean equal input."""
+        values = self.values.copy(order="F") if self.texts else self.values
+        for at, column in enumerate(self.columns):
+            if texts := self.texts.get(column.name):
+                seen: dict[str, int] = {}
+                values[:, at] = [seen.setdefault(t, len(seen)) if t else np.nan for t in texts]
+        return values
+
     def overview(self) -> dict[str, Any]:
         classes = dict(zip(map(str, self.classes), self.counts.tolist(), strict=True))
         sizes = {"rows": self.own_rows, "features": len(self.columns), "classes": classes}
@@ -80,9 +96,8 @@ class Table:
         """A digest of each part, so that a change can be named."""
         parts = {f"column {self.target!r}": _digest(self.labels, self.classes)}
         for column, values in zip(self.columns, self.values.T, strict=True):
-            parts[f"column {column.name!r}"] = _digest(
-                values, column.levels if isinstance(column, CategoryColumn) else []
-            )
+            levels = column.levels if isinstance(column, CategoryColumn) else []
+            parts[f"column {column.name!r}"] = _digest(values, self.texts.get(column.name, levels))
         for role in ("weights", "groups", "times", "amounts"):
             if getattr(self, role) is not None:
                 parts[f"the {role}"] = _digest(getattr(self, role), [])
@@ -180,6 +195,11 @@ def build_table(
         time_column=time_column,
         new_codes=None if test is None else _new_codes(parts[1], columns, values[own_rows:]),
         target_position=None if raw.target_joined else list(frame).index(target),
+        texts={
+            column.name: [text for part in parts for text in texts_of(part.cells(column.name))]
+            for column in columns
+            if isinstance(column, TextColumn)
+        },
     )
     if table.weights is not None and not np.bincount(table.labels, table.weights).all():
         raise InputError(f"The weights in {name['weight']!r} are 0 for a whole class.")
@@ -308,7 +328,7 @@ def _new_codes(test: RawTable, columns: list[Column], values: Array) -> Array:
 def _times(parts: list[RawTable], name: str) -> tuple[Column, Array]:
     sample = Sample(name, parts[0].cells(name), parts[0].conventions, is_kept=True)
     column, own = infer_column(sample)
-    if isinstance(column, CategoryColumn):  # Such as 000123, or nanoseconds.
+    if isinstance(column, CategoryColumn | TextColumn):  # Such as 000123, or nanoseconds.
         column, own = infer_column(sample, NumberColumn)
     times = np.concatenate([own, *(encode(part, [column])[:, 0] for part in parts[1:])])
     if not np.isfinite(times).all():

@@ -5,7 +5,9 @@ from rarefind.features.date_parts import DateSource
 from rarefind.features.generated import GeneratedSource
 from rarefind.features.images.source import ImageSource
 from rarefind.features.source import FeatureSource
+from rarefind.features.text.source import TextSource
 
 SOURCES: dict[str, type[FeatureSource]] = {
-    source.name: source for source in (ImageSource, DateSource, CodeSource, GeneratedSource)
+    source.name: source
+    for source in (ImageSource, DateSource, CodeSource, GeneratedSource, TextSource)
 }

@@ -13,6 +13,7 @@ from rarefind.data.columns import (
     CategoryColumn,
     Column,
     DateColumn,
+    TextColumn,
     TimeColumn,
     amount_column,
 )
@@ -192,7 +193,7 @@ def _other_unit(
 ) -> str | None:
     """A unit multiplies every decile alike, or moves all values well out of the trained range."""
     low, high, middle = profile.lowest[at], profile.highest[at], len(sizes) // 2
-    if isinstance(column, DateColumn | TimeColumn) or not low < high:
+    if isinstance(column, DateColumn | TimeColumn | TextColumn) or not low < high:
         return None
     smallest, largest = profile.class_sizes[at]
     values = values[~np.isnan(values)]

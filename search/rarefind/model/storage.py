@@ -1,5 +1,6 @@
 """The model file: a NumPy archive of arrays and one JSON document, with no pickle in it."""
 
+import hashlib
 import json
 import zipfile
 from collections.abc import Callable, Mapping, Sequence
@@ -105,13 +106,20 @@ class _Writer:
         self.arrays: dict[str, list[Array]] = {}
         self.has_plugins = False
         self._filled: dict[str, int] = {}
+        self._starts: dict[tuple[str, bytes], int] = {}
+
+    def _place(self, flat: Array) -> int:
+        """Where it starts. Equal arrays, such as the members' fitted features, are stored once."""
+        dtype = flat.dtype.name
+        if (key := (dtype, hashlib.sha256(flat.data).digest())) not in self._starts:
+            self._starts[key] = self._filled.get(dtype, 0)
+            self._filled[dtype] = self._starts[key] + flat.size
+            self.arrays.setdefault(dtype, []).append(flat)
+        return self._starts[key]
 
     def write(self, value: Any) -> Any:
         if isinstance(value, np.ndarray):
-            dtype = value.dtype.name
-            start = self._filled.get(dtype, 0)
-            self._filled[dtype] = start + value.size
-            self.arrays.setdefault(dtype, []).append(value.ravel())
+            dtype, start = value.dtype.name, self._place(value.ravel())
             return {"kind": "array", "dtype": dtype, "start": start, "shape": value.shape}
         if hasattr(value, "indptr"):
             parts = self.write([value.data, value.indices, value.indptr])

@@ -1,5 +1,6 @@
 """The arrays of a study: its table and splits, and out-of-fold scores."""
 
+import json
 import zipfile
 from dataclasses import asdict, fields
 from pathlib import Path
@@ -40,6 +41,8 @@ def save_table(folder: StudyFolder, table: Table, splits: Splits) -> dict[str, A
     with np.errstate(over="ignore"):
         if np.array_equal(half := table.values.astype(np.float32), table.values, equal_nan=True):
             arrays["values"] = half
+    if texts := parts.pop("texts"):
+        arrays["texts"] = np.frombuffer(json.dumps(texts).encode(), np.uint8)
     save_arrays(folder.table_file, **arrays)
     rest = {name: part for name, part in parts.items() if name not in arrays}
     time_column = table.time_column and _written(table.time_column)
@@ -56,6 +59,8 @@ def load_table(folder: StudyFolder) -> tuple[Table, Splits]:
     if parts.get("time_column"):
         parts["time_column"] = stored_column(**parts["time_column"])
     parts["values"] = parts["values"].astype(float, copy=False)
+    if "texts" in parts:
+        parts["texts"] = json.loads(parts["texts"].tobytes())
     splits = Splits(**{f.name: parts.pop(f.name) for f in fields(Splits) if f.name in parts})
     return Table(**parts), splits
 

@@ -61,7 +61,7 @@ class Plan:
 def inspect_data(data: Any, y: Any, given: dict[str, Any]) -> dict[str, Any]:
     settings, data, test, _ = _gather(data, given)
     table, notes = read_table(data, y, test, settings)
-    own = table.values[: table.own_rows].T
+    own = table.comparable()[: table.own_rows].T
     columns = [
         {
             "name": column.name,

@@ -79,7 +79,7 @@ def _fold_noise(
     """
     splits = study.splits
     trained = splits.roles[:, splits.scored] == TRAIN
-    doubt = (1 - (out_of_fold**2).sum(axis=1)) * (trained.sum(axis=0) > 1)
+    doubt = (1 - (out_of_fold**2).sum(axis=1)).clip(0) * (trained.sum(axis=0) > 1)
     if doubt.sum() <= 0:
         return 0.0
     places = rng.choice(len(doubt), _ROWS_COMPARED, p=doubt / doubt.sum())

@@ -6,6 +6,7 @@ from rarefind.data.columns.clock import DurationColumn, TimeColumn
 from rarefind.data.columns.date import DateColumn
 from rarefind.data.columns.kinds import KINDS, encode, infer_column, stored_column
 from rarefind.data.columns.number import NumberColumn, amount_column, encode_amounts
+from rarefind.data.columns.text import TextColumn, texts_of
 
 __all__ = [
     "KINDS",
@@ -17,6 +18,7 @@ __all__ = [
     "NumberColumn",
     "Reading",
     "Sample",
+    "TextColumn",
     "TimeColumn",
     "amount_column",
     "code_of",
@@ -25,4 +27,5 @@ __all__ = [
     "encode_amounts",
     "infer_column",
     "stored_column",
+    "texts_of",
 ]

@@ -13,6 +13,7 @@ from rarefind.data.columns.category import CategoryColumn
 from rarefind.data.columns.clock import DurationColumn, TimeColumn
 from rarefind.data.columns.date import DateColumn
 from rarefind.data.columns.number import NumberColumn
+from rarefind.data.columns.text import TextColumn
 from rarefind.data.numbers import could_be_number
 from rarefind.errors import listed, plural
 from rarefind.readers.conventions import Conventions
@@ -24,6 +25,7 @@ KINDS: tuple[type[Column], ...] = (
     NumberColumn,
     TimeColumn,
     DurationColumn,
+    TextColumn,
     CategoryColumn,
 )
 
