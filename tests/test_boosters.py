@@ -165,6 +165,7 @@ def test_a_library_booster_as_a_plug_in_gets_the_seed(path):
         ({"learners": {"xgboost": {"eval_metric": "auc"}}}, "eval_metric cannot act"),
         ({"learners": {"lightgbm": {"num_leaves": 1}}}, "num_leaves must be greater than 1"),
         ({"learners": {"catboost": {"dept": 3}}}, "Did you mean 'depth'"),
+        ({"learners": {"catboost:CatBoostClassifier": {"cat_features": "x"}}}, "--categorical"),
         ({"learners": {"knn": {"input": "native"}}}, "knn.input"),
         ({"learners": {"knn": {"n_neighbors": 0}}}, "'n_neighbors' parameter of knn"),
         ({"learners": {"sklearn.svm:SVC": {"eval_set": True}}}, "needs a `fit` that takes"),

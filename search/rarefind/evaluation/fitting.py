@@ -1,7 +1,7 @@
 """Fit a trial's learner, giving it all that its `fit` has a use for, and freeze it."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +11,6 @@ from rarefind.arrays import Array
 from rarefind.config.configuration import Choice, Config
 from rarefind.data.columns import CategoryColumn
 from rarefind.data.table import Table
-from rarefind.errors import InputError, listed
 from rarefind.evaluation.training_rows import Prepared, Training, fold_seed, training_memo
 from rarefind.evaluation.workspace import Workspace
 from rarefind.methods.catalog import freeze
@@ -68,10 +67,9 @@ def fit_learner(
 
 
 def _learner(workspace: Workspace, choice: Choice, seed: int, columns: FrameColumns | None) -> Any:
-    machine, table = workspace.machine, workspace.problem.table
+    machine = workspace.machine
     categories = [name for name, levels in (columns or {}).items() if levels]
-    if named := choice.options.get("cat_features"):
-        _require_categories(table, named if isinstance(named, list | tuple) else [named])
+    if choice.options.get("cat_features"):  # CatBoost wants them all named.
         choice = replace(choice, options={**choice.options, "cat_features": categories})
     return workspace.problem.toolkit.build(
         "learner",
@@ -83,19 +81,6 @@ def _learner(workspace: Workspace, choice: Choice, seed: int, columns: FrameColu
         allow_writing_files=False,
         **({"cat_features": categories, "enable_categorical": True} if columns else {}),
     )
-
-
-def _require_categories(table: Table, named: Sequence[object]) -> None:
-    """`cat_features` has names or places in the table. The learner gets all categories."""
-    known: set[object] = {"auto"}
-    for place, column in enumerate(table.columns):
-        if column.kind == "category":
-            known |= {place, column.name}
-    if others := [name for name in named if name not in known and name is not True]:
-        raise InputError(
-            f"`cat_features` has {listed(others)}, not among the table's categories. "
-            "Name such columns with --categorical."
-        )
 
 
 def _drawn(training: Training, seed: int) -> Training:

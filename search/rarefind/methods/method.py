@@ -109,7 +109,7 @@ def estimator(cls: type[T]) -> type[T]:
     return dataclass(kw_only=True, eq=False, repr=False)(cls)
 
 
-def check_setting(name: str, value: object, annotation: object) -> None:
+def check_setting(name: str, value: object, annotation: Any) -> None:
     plain = value.tolist() if isinstance(value, np.generic | np.ndarray) else value
     try:
         TypeAdapter(annotation, config={"arbitrary_types_allowed": True}).validate_python(

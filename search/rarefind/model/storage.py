@@ -2,12 +2,12 @@
 
 import hashlib
 import json
-import zipfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields
 from functools import partial
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
 
@@ -67,12 +67,10 @@ def save_model(model: Model, path: Path, import_roots: Sequence[str] = ()) -> No
 
 def load_model(path: Path, *, trust: bool = False) -> Model:
     """Built-in learners are data. A plug-in is code, which runs only with `trust`."""
-    document, arrays = _contents(path)
     if trust:
-        plugins.add_import_roots(document.get("import_roots", []))
-        return _read(document["model"], arrays, Sealed.opened)
+        return _load(path, Sealed.opened, with_import_roots=True)
     sealed: list[Sealed] = []
-    model = _read(document["model"], arrays, sealed.append)
+    model = _load(path, sealed.append)
     if sealed:
         modules = sorted(set().union(*(plugin.modules() for plugin in sealed)))
         raise InputError(
@@ -85,20 +83,27 @@ def load_model(path: Path, *, trust: bool = False) -> Model:
 
 def load_sealed(path: Path) -> Model:
     """A model to change and save again. Its plug-ins are not opened, so it cannot predict."""
-    document, arrays = _contents(path)
-    return _read(document["model"], arrays, lambda plugin: plugin)
+    return _load(path, lambda plugin: plugin)
 
 
-def _contents(path: Path) -> tuple[dict[str, Any], dict[str, Array]]:
+def _load(
+    path: Path, on_plugin: Callable[[Sealed], object], *, with_import_roots: bool = False
+) -> Model:
+    damaged = InputError(f"{path} is not a rarefind model, or is damaged.")
     try:
         with np.load(path, allow_pickle=False) as archive:
             arrays = dict(archive)
         document = json.loads(arrays.pop("document").tobytes())
-    except (OSError, ValueError, KeyError, EOFError, TypeError, zipfile.BadZipFile):
-        raise InputError(f"{path} is not a rarefind model, or is damaged.") from None
+    except (OSError, ValueError, KeyError, EOFError, TypeError, RuntimeError, BadZipFile):
+        raise damaged from None
     if document["format"] > FORMAT:
         raise InputError(f"{path} was written by a newer rarefind. Upgrade to open it.")
-    return document, arrays
+    if with_import_roots:
+        plugins.add_import_roots(document.get("import_roots", []))
+    try:
+        return _read(document["model"], arrays, on_plugin)
+    except KeyError:
+        raise damaged from None
 
 
 class _Writer:

@@ -1,7 +1,7 @@
 """Refuse a space whose names or values no estimator would accept."""
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import fields, is_dataclass
 from typing import Any
 
@@ -9,7 +9,8 @@ from rarefind.config import plugins
 from rarefind.config.configuration import ROLES
 from rarefind.config.parameter import Parameter
 from rarefind.config.space import Component, Space
-from rarefind.errors import InputError, unknown
+from rarefind.data.columns import CategoryColumn, Column
+from rarefind.errors import InputError, listed, unknown
 from rarefind.features import preparation
 from rarefind.features.catalog import SOURCES
 from rarefind.methods.catalog import CATALOG
@@ -53,6 +54,23 @@ def check_space(space: Space) -> None:
             raise InputError(
                 f"A grid needs a list or a `step` for {key!r}, not a continuous range."
             )
+
+
+def check_named_categories(space: Space, columns: Sequence[Column]) -> None:
+    """A plug-in's `cat_features` is `auto`, or has names or places of the table's categories."""
+    known: list[object] = ["auto"]
+    for place, column in enumerate(columns):
+        if isinstance(column, CategoryColumn):
+            known += [place, column.name]
+    for name, learner in space.learners.items():
+        parameter = learner.parameters.get("cat_features")
+        for value in filter(None, parameter.extremes() if parameter else ()):
+            named = value if isinstance(value, list | tuple) else [value]
+            if others := [one for one in named if one not in known]:
+                raise InputError(
+                    f"{name}.cat_features has {listed(others)}, not among the table's categories. "
+                    "Name such columns with --categorical."
+                )
 
 
 def _check_preparation(prepare: Component) -> None:
@@ -114,7 +132,7 @@ def _check_method(toolkit: Toolkit, name: str, method: Method, parameters: Param
 
 
 def _check_value(name: str, kind: Any, key: str, value: object) -> None:
-    if is_dataclass(kind) and kind.__module__.startswith("rarefind."):  # type: ignore[union-attr]
+    if is_dataclass(kind) and kind.__module__.startswith("rarefind."):
         types = {setting.name: setting.type for setting in fields(kind)}
         check_setting(f"{name}.{key}", value, types[key])
     elif hasattr(kind, "fit") and kind.fit.__module__.startswith(("sklearn.", "imblearn.")):

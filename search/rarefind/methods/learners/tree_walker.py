@@ -5,6 +5,7 @@ way to rebuild a tree from arrays. XGBoost reads any trees in its documented mod
 tree becomes one of its outputs, and each leaf's value is its node's number.
 """
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -20,6 +21,8 @@ Nodes = tuple[Array, Array, Array, Array]
 
 _MOST_ROWS_IN_NUMPY = 400
 _LEVELS_BETWEEN_CHECKS = 4
+_NODES_IN_CACHE, _FEWEST_TREES_AT_A_TIME = 25_000, 4
+_ONE_THREAD = {"nthread": 1}  # A model gives each fold a thread of its own.
 _ROOTS_PARENT = 2**31 - 1
 _UBJSON_TYPES = {np.float32: b"d", np.int32: b"l", np.int64: b"L", np.uint8: b"U"}
 
@@ -42,17 +45,17 @@ class TreeWalker:
         self._next = np.where(self._is_leaf, own, children).T.ravel()
         self._feature = np.where(self._is_leaf, 0, feature)
 
-    def leaves(self, X: Array) -> Array:
-        """Rows by trees: the number of the node reached, counted through all trees."""
+    def leaves(self, X: Array) -> Iterator[Array]:
+        """Rows by some trees at a time: the node reached, numbered through all trees."""
         X = np.ascontiguousarray(X, np.float32)
         if X.shape[1] != self._width:
             raise ValueError(f"These trees take {self._width} columns, not {X.shape[1]}.")
         if len(X) <= _MOST_ROWS_IN_NUMPY:
-            return self._walk(X)
-        found = self._booster.inplace_predict(X, predict_type="margin")
-        leaves = found.astype(np.int32).reshape(len(X), -1)
-        leaves += self._roots
-        return leaves
+            yield self._walk(X)
+            return
+        for first_node, booster in self._boosters.items():
+            found = booster.inplace_predict(X, predict_type="margin")
+            yield found.astype(np.int32).reshape(len(X), -1) + first_node
 
     def _walk(self, X: Array) -> Array:
         at = np.tile(self._roots, len(X))
@@ -64,14 +67,20 @@ class TreeWalker:
         return at.reshape(len(X), len(self._roots))
 
     @cached_property
-    def _booster(self) -> "xgboost.Booster":
+    def _boosters(self) -> dict[int, "xgboost.Booster"]:
+        """Each takes a few rows at a time through all its trees, so they should fit the cache."""
         import xgboost
 
         columns = *self._nodes[:3], _cuts(self._threshold)
         by_tree = zip(*(np.split(column, self._roots[1:]) for column in columns), strict=True)
-        trees = [_tree(number, self._width, *own) for number, own in enumerate(by_tree)]
-        content = bytearray(_ubjson(_model(trees, self._width)))
-        return xgboost.Booster({"nthread": 1}, model_file=content)  # A fold has one thread.
+        trees, boosters = list(zip(self._roots, by_tree, strict=True)), {}
+        step = max(_NODES_IN_CACHE * len(trees) // len(self._is_leaf), _FEWEST_TREES_AT_A_TIME)
+        for start in range(0, len(trees), step):
+            first, some = int(self._roots[start]), enumerate(trees[start : start + step])
+            written = [_tree(at, root - first, self._width, *own) for at, (root, own) in some]
+            content = bytearray(_ubjson(_model(written, self._width)))
+            boosters[first] = xgboost.Booster(_ONE_THREAD, model_file=content)
+        return boosters
 
 
 def _cuts(thresholds: Array) -> Array:
@@ -81,7 +90,7 @@ def _cuts(thresholds: Array) -> Array:
 
 
 def _tree(
-    number: int, width: int, left: Array, right: Array, feature: Array, cut: Array
+    number: int, root: int, width: int, left: Array, right: Array, feature: Array, cut: Array
 ) -> dict[str, object]:
     """XGBoost wants siblings side by side, so the k-th split's children become 2k+1 and 2k+2."""
     is_split, size = left != -1, len(left)
@@ -99,7 +108,7 @@ def _tree(
         "right_children": new_left + splits,
         "parents": parents,
         "split_indices": feature[order] * splits,
-        "split_conditions": np.where(splits, cut[order], order).astype(np.float32),
+        "split_conditions": np.where(splits, cut[order], root + order).astype(np.float32),
         **dict.fromkeys(["split_type", "default_left"], np.zeros(size, np.uint8)),
         **dict.fromkeys(["base_weights", "loss_changes", "sum_hessian"], np.zeros(size, "f4")),
         **dict.fromkeys(["categories", "categories_nodes"], np.zeros(0, np.int32)),

@@ -13,7 +13,7 @@ from rarefind.methods.learners.predictor import VOTE_FLOOR, Predictor, by_class
 from rarefind.methods.learners.tree_walker import Nodes, TreeWalker
 from rarefind.methods.method import Work
 
-_LEAVES_AT_A_TIME = 500_000
+_ROWS_AT_A_TIME = 20_000
 _MOST_LEAVES_TO_GATHER = 2000
 
 
@@ -47,12 +47,13 @@ class Trees(Predictor):
         )
 
     def scores(self, X: Array) -> Array:
-        trees = len(self.starts) - 1
-        step = max(_LEAVES_AT_A_TIME // trees, 1)
-        starts = range(0, max(len(X), 1), step)
-        sums = np.vstack([self._sums(self._walker.leaves(X[at : at + step])) for at in starts])
+        sums = np.zeros((len(X), self._outputs.shape[1]))
+        for start in range(0, len(X), _ROWS_AT_A_TIME):
+            rows = slice(start, start + _ROWS_AT_A_TIME)
+            for leaves in self._walker.leaves(X[rows]):
+                sums[rows] += self._sums(leaves)
         if self.baseline is None:
-            return np.log(sums / trees + VOTE_FLOOR)
+            return np.log(sums / (len(self.starts) - 1) + VOTE_FLOOR)
         return by_class(sums + self.baseline)
 
     def packages(self) -> set[str]:
@@ -65,7 +66,7 @@ class Trees(Predictor):
         from scipy.sparse import csr_array, issparse
 
         rows, trees = leaves.shape
-        ends = np.arange(0, leaves.size + 1, trees, np.int32)
+        ends = np.arange(0, leaves.size + 1, trees, dtype=np.int32)
         reached = csr_array((np.ones(leaves.size), leaves.ravel(), ends), (rows, len(self.left)))
         sums = reached @ self._outputs
         return sums.toarray() if issparse(sums) else sums
