@@ -1,5 +1,6 @@
 from .api import Result as Result
 from .api import decide as decide
+from .api import evaluate as evaluate
 from .api import inspect as inspect
 from .api import launch as launch
 from .api import load as load

@@ -15,10 +15,19 @@ from rarefind.config.keywords import (
     FeatureKeywords,
     GoalKeywords,
     Keywords,
+    Names,
     PathLike,
+    ReadKeywords,
     documented,
 )
-from rarefind.config.settings import CallSettings, GoalSettings, Settings, as_list, validated
+from rarefind.config.settings import (
+    CallSettings,
+    GoalSettings,
+    ReadSettings,
+    Settings,
+    as_list,
+    validated,
+)
 from rarefind.errors import InputError, SearchError
 from rarefind.record.folder import StudyFolder
 from rarefind_launchers import options as job_options
@@ -28,6 +37,7 @@ if TYPE_CHECKING:
 
     from rarefind.arrays import Array
     from rarefind.model.model import Model
+    from rarefind.monitoring.evaluation import Evaluation
 
 
 class Result:
@@ -192,14 +202,64 @@ def decide(study: PathLike, *, restore: int | None = None, **goal: Unpack[GoalKe
     return Result(study)
 
 
-def write_report(study: PathLike) -> str:
-    """Write `report.html` and its tables again, and return the report's path."""
+@documented(ReadSettings)
+def evaluate(
+    study: PathLike,
+    data: Any,
+    y: Any = None,
+    *,
+    by: Names = None,
+    against: PathLike | None = None,
+    target: str | None = None,
+    skip_trained: bool = False,
+    out: PathLike | None = None,
+    tracking_uri: str | None = None,
+    trust: bool = False,
+    **reading: Unpack[ReadKeywords],
+) -> "Evaluation":
+    """Judge a study's model on later or outside rows, and write a page and an MLflow run.
+
+    The labels are in `y`, in the column `target`, or in that of training. Without any, only drift
+    and the alert rate are judged. `by` names columns whose subgroups are scored apart, and
+    `against` another study to compare with. `skip_trained` leaves out rows that either was trained
+    on. `out` is a folder for the page. A model with a plug-in needs `trust`, as in `load`.
+    """
+    from rarefind.study import evaluate
+
+    question = evaluate.Question(
+        data=data,
+        how=validated(ReadSettings, reading),
+        y=y,
+        target=None if target is None else str(target),
+        by=[str(name) for name in as_list(by)],
+        against=StudyFolder(against) if against else None,
+        skip_trained=skip_trained,
+        trust=trust,
+    )
+    folder = Path(out).expanduser().resolve() if out else None
+    return evaluate.evaluate(StudyFolder(study), question, folder, tracking_uri)
+
+
+def write_report(study: PathLike, *, by: Names = None, data: Any = None) -> str:
+    """Write `report.html` and its tables again, and return the report's path.
+
+    `by` names columns whose subgroups the report then shows, now and later. One that is not a
+    feature is read from the study's data file, or from `data`.
+    """
     from rarefind.record.study import Study
+    from rarefind.record.subgroups_file import save_subgroups
     from rarefind.report import html
+    from rarefind.study.subgroups import find_subgroups
 
     folder = StudyFolder(study)
     result = folder.finished_result()
-    html.write_report(Study(folder), result)
+    opened = Study(folder)
+    if by is not None:
+        names = [str(name) for name in as_list(by)]
+        save_subgroups(
+            folder, find_subgroups(opened.table, opened.splits, opened.settings, names, data)
+        )
+    html.write_report(opened, result)
     return str(folder.report_file)
 
 

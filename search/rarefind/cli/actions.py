@@ -18,10 +18,12 @@ def predict(
     study: str,
     data: str,
     out: str | None = None,
+    copy: list[str] | None = None,
     trust: bool = False,
     **reading: Unpack[PredictKeywords],
 ) -> None:
     from rarefind.cli.output import table_writer
+    from rarefind.report.tables import without_formulas
 
     is_parquet = bool(out and out.lower().endswith((".parquet", ".pq")))
     rows = 0
@@ -30,8 +32,10 @@ def predict(
         stdout_to_stderr(),
         warnings.catch_warnings(record=True) as caught,
     ):
-        for frame in api.load(study, trust=trust).predict_pieces(data, **reading):
-            write(frame)
+        for frame in api.load(study, trust=trust).predict_pieces(data, copy=copy, **reading):
+            # Labels and paths are for programs. All other text may come from outsiders.
+            exact = {"prediction", "path"} - set(copy or ())
+            write(frame if is_parquet else without_formulas(frame, exact))
             rows += len(frame)
     for warning in caught:
         if warning.category.__module__.startswith("rarefind"):

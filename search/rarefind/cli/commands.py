@@ -9,6 +9,7 @@ from rarefind.config.settings import (
     DataSettings,
     GoalSettings,
     PredictSettings,
+    ReadSettings,
 )
 from rarefind_launchers import options as launch_options
 
@@ -21,6 +22,9 @@ _STUDY = Argument("study", "the study folder", metavar="DIR")
 _JSON = Argument("--json", "print one JSON object", action="store_true")
 _TRUST = Argument(
     "--trust", "load a model with plug-ins, which runs their code", action="store_true"
+)
+_BY = Argument(
+    "--by", "score each subgroup of a column; repeatable", metavar="COL", action="append"
 )
 _TRACKING_URI = Argument("--tracking-uri", "another MLflow store", metavar="URI")
 
@@ -61,11 +65,32 @@ _TABLE = [
             _STUDY,
             Argument("data", "a table, an image or a folder of them", metavar="DATA"),
             Argument("--out", "CSV or Parquet (default: print)", metavar="FILE"),
+            Argument("--copy", "add an input column; repeatable", metavar="COL", action="append"),
             _TRUST,
             *flags_of([PredictSettings]),
         ],
         run=actions.predict,
         show=None,
+    ),
+    Command(
+        "evaluate",
+        "judge a study's model on later or outside data",
+        example="DIR march.csv --by region --against OTHER",
+        arguments=[
+            _STUDY,
+            Argument("data", "a table or a folder of images, with labels or not", metavar="DATA"),
+            _BY,
+            Argument("--against", "another study, to compare on the same rows", metavar="DIR"),
+            Argument("--target", "the column of labels (default: as in training)", metavar="COL"),
+            Argument("--skip-trained", "leave out rows that were trained on", action="store_true"),
+            Argument("--out", "a folder for the page (default: in the study)", metavar="DIR"),
+            _TRACKING_URI,
+            _TRUST,
+            _JSON,
+            *flags_of([ReadSettings]),
+        ],
+        run=api.evaluate,
+        show=printing.evaluation,
     ),
     Command(
         "decide",
@@ -163,7 +188,13 @@ _TABLE = [
         "report",
         "write a study's report.html again",
         example="DIR",
-        arguments=[_STUDY],
+        arguments=[
+            _STUDY,
+            _BY,
+            Argument(
+                "--data", "where to read --by columns (default: the study's file)", metavar="FILE"
+            ),
+        ],
         run=api.write_report,
         show=print,
     ),

@@ -8,7 +8,7 @@ from typing import IO, Any
 
 import pandas as pd
 import pyarrow as pa
-from pyarrow import csv
+from pyarrow import compute, csv
 from pyarrow import parquet as arrow_parquet
 
 from rarefind.errors import InputError
@@ -21,15 +21,19 @@ def table_writer(
 ) -> Iterator[Callable[[pd.DataFrame], None]]:
     with ExitStack() as stack:
         stream = stack.enter_context(_opened(out, source))
-        writers: list[Any] = []
+        writer: arrow_parquet.ParquetWriter | _CsvWriter | None = None
 
         def write(frame: pd.DataFrame) -> None:
-            table = _as_arrow(frame, typed=parquet)
-            if not writers:
-                kind = arrow_parquet.ParquetWriter if parquet else _CsvWriter
-                writers.append(kind(stream, table.schema))
-                stack.callback(writers[0].close)
-            writers[0].write_table(table)
+            nonlocal writer
+            columns = {name: _as_arrow(cells, typed=parquet) for name, cells in frame.items()}
+            table = pa.table(columns)
+            if writer is None:
+                writer = (arrow_parquet.ParquetWriter if parquet else _CsvWriter)(
+                    stream, table.schema
+                )
+                stack.callback(writer.close)
+            # A gap turns whole numbers into floats, in only the pieces that have one.
+            writer.write_table(table.cast(writer.schema) if parquet else table)
 
         yield write
 
@@ -45,35 +49,39 @@ def _opened(out: str | None, source: str) -> Any:
     return file.open("wb") if is_special else replacing(file)
 
 
-def _as_arrow(frame: pd.DataFrame, *, typed: bool) -> pa.Table:
-    """In CSV, labels are written as Python spells them: `True`, and `1.0`."""
-    as_text = [
-        name
-        for name, cells in frame.items()
-        if cells.dtype == object or (name == "prediction" and not typed)
-    ]
-    frame = frame.astype(dict.fromkeys(as_text, "str"))
-    frame.attrs = {}
-    return pa.Table.from_pandas(frame, preserve_index=False).replace_schema_metadata()
+def _as_arrow(cells: pd.Series, *, typed: bool) -> pa.Array:
+    """In a type that will also hold later pieces. In CSV, labels are as Python spells them."""
+    if not typed and (cells.dtype == object or cells.name == "prediction"):
+        cells = cells.astype("str")
+    try:
+        array = pa.array(cells)
+    except (pa.ArrowInvalid, pa.ArrowTypeError):  # Cells of several types.
+        array = pa.array(cells.astype("str"))
+    if pa.types.is_dictionary(array.type):
+        return array.cast(array.type.value_type)
+    if pa.types.is_decimal128(array.type):
+        return array.cast(pa.decimal128(38, array.type.scale))
+    return array.cast(pa.large_string()) if pa.types.is_null(array.type) else array
 
 
 class _CsvWriter:
     """Arrow writes numbers several times faster than pandas, but quotes all text or none."""
 
     def __init__(self, stream: IO[bytes], schema: pa.Schema) -> None:
-        self._stream = stream
+        self._stream, self.schema = stream, schema
         pd.DataFrame(columns=schema.names).to_csv(stream, index=False)
 
     def write_table(self, table: pa.Table) -> None:
+        # A spreadsheet may also split at a tab or a semicolon, and run what follows as a formula.
+        needs_quotes = any(
+            compute.any(compute.match_substring_regex(column, '[,;"\t\r\n]')).as_py()
+            for column in table.columns
+            if pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
+        )
+        style = "needed" if needs_quotes else "none"
+        options = csv.WriteOptions(include_header=False, quoting_style=style)
         written = pa.BufferOutputStream()
-        try:
-            csv.write_csv(
-                table, written, csv.WriteOptions(include_header=False, quoting_style="none")
-            )
-        except pa.ArrowInvalid:  # Some text holds a comma, a quote or a line break.
-            csv.write_csv(
-                table, written := pa.BufferOutputStream(), csv.WriteOptions(include_header=False)
-            )
+        csv.write_csv(table, written, options)
         self._stream.write(written.getvalue())
 
     def close(self) -> None:

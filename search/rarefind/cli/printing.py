@@ -1,6 +1,9 @@
 """Each command's answer, for people. The report's modules load only once there is one to print."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from rarefind.monitoring.evaluation import Evaluation
 
 Answer = dict[str, Any]  # What `--json` prints.
 
@@ -21,6 +24,12 @@ def inspection(found: Answer) -> None:
     from rarefind.report import terminal
 
     terminal.print_inspection(found)
+
+
+def evaluation(found: "Evaluation") -> None:
+    from rarefind.report.evaluation_page import print_evaluation
+
+    print_evaluation(found)
 
 
 def synced(study: Answer) -> None:

@@ -92,6 +92,7 @@ class SplitKeywords(TypedDict, total=False):
     folds: int | None
     repeats: int | None
     duplicates: Literal["together", "split"] | None
+    by: Names
     nested: int | None
 
 

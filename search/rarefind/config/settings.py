@@ -188,6 +188,7 @@ class SplitSettings(Group):
     duplicates: Literal["together", "split"] = setting(
         "together", "HOW", "identical rows stay `together` (default) or may be `split`"
     )
+    by: Names = setting([], "COL", "report on each subgroup of a column", Trait.NOT_IDENTITY)
     nested: Annotated[int, Field(ge=2, le=20)] | None = setting(
         None, "N", "also repeat the whole search in N outer folds"
     )

@@ -89,7 +89,9 @@ def encode_labels(cells: pd.Series, classes: Sequence[Label]) -> Array:
     codes, values = distinct(cells)
     positions = _positions(classes, values)
     if strangers := [value for value, at in zip(values, positions, strict=True) if at is None]:
-        raise InputError(f"The test set has classes that the data lacks: {listed(strangers)}.")
+        raise InputError(
+            f"These labels are not among the classes of the training data: {listed(strangers)}."
+        )
     return np.array([*positions, UNLABELLED])[codes]
 
 

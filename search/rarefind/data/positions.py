@@ -9,6 +9,8 @@ from rarefind.readers.cells import is_blank
 from rarefind.readers.layout import UNNAMED
 from rarefind.readers.raw_table import RawTable
 
+TARGET = "(target)"  # What the column of labels is called, in a table without a header.
+
 
 class Trained(Protocol):
     """What a model knows of its training table."""
@@ -71,5 +73,5 @@ def _layouts(raw: RawTable, model: Trained, width: int) -> list[list[str]]:
         elif width == len(known) + 1 and model.target_position is not None:
             at = len(set(inputs[: model.target_position]) & set(known))
             if could_be_labels(raw.frame.iloc[:, at], model.classes):
-                layouts.append([*known[:at], "(target)", *known[at:]])
+                layouts.append([*known[:at], TARGET, *known[at:]])
     return layouts[:1] if raw.is_typed else layouts  # An array of features is never in doubt.

@@ -55,6 +55,11 @@ class Splits:
         """The rows that get an out-of-fold score."""
         return np.flatnonzero((self.roles == VALIDATE).any(axis=0))
 
+    @property
+    def judged(self) -> Array:
+        """The rows that the model's scores come from."""
+        return self.holdout if len(self.holdout) else self.scored
+
     @cached_property
     def parts(self) -> Array:
         """The fold of each scored row in the first round."""

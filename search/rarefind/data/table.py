@@ -190,7 +190,7 @@ def build_table(
         test_rows=len(values) - own_rows,
         weights=amounts.get("weight"),
         amounts=amounts.get("cost"),
-        groups=_group_codes(parts, name["group"]) if "group" in name else None,
+        groups=group_codes(parts, name["group"]) if "group" in name else None,
         times=times,
         time_column=time_column,
         new_codes=None if test is None else _new_codes(parts[1], columns, values[own_rows:]),
@@ -308,7 +308,7 @@ def _declared_kinds(raw: RawTable, settings: DataSettings) -> dict[str, type[Col
     return declared
 
 
-def _group_codes(parts: list[RawTable], name: str) -> Array:
+def group_codes(parts: list[RawTable], name: str) -> Array:
     """A row without a group is a group of its own."""
     words = np.concatenate([codes(part.cells(name)) for part in parts])
     named = words != ""

@@ -5,13 +5,14 @@ in the Clopper-Pearson interval, the lower end comes from draws with a little ad
 upper end from draws with a little added success.
 """
 
+from dataclasses import replace
 from statistics import NormalDist
 from typing import Any, TypedDict
 
 import numpy as np
 
 from rarefind.arrays import Array
-from rarefind.decision.counts import Counts, share
+from rarefind.decision.counts import Counts, judges_decisions, share
 from rarefind.decision.goal import Goal
 from rarefind.decision.measures import PER_CLASS, Measures, reported_metrics
 from rarefind.decision.ranks import Ranks
@@ -79,6 +80,43 @@ def with_intervals(exact: Measures, seed: int) -> tuple[dict[str, Interval], lis
             ends = interval(values[label], [part[:, label] for part in draws], tail)
             scores[kind] = ends if known else None
     return overall, classes
+
+
+def paired_intervals(first: Measures, second: Measures, seed: int) -> dict[str, Interval]:
+    """Every reported metric of the first, minus that of the second on the same rows.
+
+    Two decisions may differ in only a few rows, so each end imagines rows that one rule gets right
+    and the other wrong. Probabilities differ in every row, and need no such help.
+    """
+    goal, truth, rng = first.goal, first.truth, np.random.default_rng(seed)
+    smooth, pair = smooth_draws(truth, _DRAWS, rng), (first, second)
+    drawn = [Measures(goal, truth, each.probabilities, each.decisions, smooth) for each in pair]
+    sources: list[list[Measures]] = [drawn]
+    if not all(map(np.array_equal, *((each.probabilities, each.decisions) for each in pair))):
+        shared = _DOUBT / max(int(np.count_nonzero(first.counts.actual)), 2) ** 0.5
+        sources = [
+            [  # The same seed gives both the same imagined rows.
+                _Doubted(
+                    drawn[at], pair[at], shared, np.random.default_rng(seed), hopeful=at == ahead
+                )
+                for at in (0, 1)
+            ]
+            for ahead in (0, 1)
+        ]
+    # Few rare rows make a bootstrap too sure of itself, just as few groups do.
+    alone = replace(truth, groups=np.arange(len(truth.labels)))
+    differences, tail = {}, tail_share(goal, alone if truth.groups is None else truth)
+    for name in reported_metrics(goal):
+        own = sources if judges_decisions(name) else [drawn]
+        if goal.custom and name == goal.metric:
+            whole = whole_draws(truth, _DRAWS_FOR_A_CUSTOM_METRIC, rng)
+            own = [[Measures(goal, truth, m.probabilities, m.decisions, whole) for m in pair]]
+        differences[name] = interval(
+            float(first.value(name) - second.value(name)),
+            [one.value(name) - other.value(name) for one, other in own],
+            tail,
+        )
+    return differences
 
 
 class _Doubted(Measures):

@@ -36,6 +36,13 @@ class Costs:
         grows[common] = False
         return cls(np.where(grows, 0.0, matrix), np.where(grows, matrix, 0.0))
 
+    def saved_by_alerts(self, common: int) -> "Costs":
+        """A column for each rare class: what giving it saves, over giving the common one."""
+        fixed = self.fixed[:, [common]] - np.delete(self.fixed, common, axis=1)
+        if self.scaled is None:
+            return Costs(fixed)
+        return Costs(fixed, self.scaled[:, [common]] - np.delete(self.scaled, common, axis=1))
+
     def incurred(self, truth: Truth, decisions: Array | int) -> Array:
         cost = self.fixed[truth.labels, decisions]
         if self.scaled is not None:

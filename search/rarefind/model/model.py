@@ -8,13 +8,16 @@ import numpy as np
 import pandas as pd
 
 from rarefind.arrays import Array
+from rarefind.config.keywords import Names
 from rarefind.config.settings import PredictSettings, validated
 from rarefind.data.columns import Column
 from rarefind.data.labels import Label, label_array
 from rarefind.data.profile import Profile
 from rarefind.data.sources import read_pieces, read_raw
 from rarefind.decision.rule import Rule
+from rarefind.decision.truth import Costs
 from rarefind.features.fitted import Encoder, Inputs, Piece, Request
+from rarefind.model.copied import with_copied
 from rarefind.model.input_checks import InputCheck
 from rarefind.model.members import Member, mean_probabilities
 from rarefind.readers.raw_table import RawTable
@@ -40,6 +43,7 @@ class Model:
     encoders: list[Encoder] = field(default_factory=list)
     target_position: int | None = None  # Among the columns of the training table.
     profile: Profile | None = None  # Of its columns in training.
+    savings: Costs | None = None  # With costs, what each kind of alert saves.
 
     @property
     def classes_(self) -> Array:
@@ -55,6 +59,7 @@ class Model:
     @property
     def output_names(self) -> list[str]:
         added = [name for encoder in self.encoders for name in encoder.output_names()]
+        added += ["expected_saving"] if self.savings else []
         return ["prediction", *self._probability_names, *added]
 
     @property
@@ -81,14 +86,20 @@ class Model:
         pieces = self._pieces(data, reading, in_one=True, decides=False)
         return np.vstack(list(map(self._probabilities, pieces)))
 
-    def predict_frame(self, data: Any, **reading: Any) -> pd.DataFrame:
-        """`prediction`, then `proba_<class>` for each class, and then any column of a source."""
-        frame = pd.concat(self.predict_pieces(data, **reading), ignore_index=True)
+    def predict_frame(self, data: Any, *, copy: Names = None, **reading: Any) -> pd.DataFrame:
+        """`prediction`, then `proba_<class>` for each class, and then any column of a source.
+
+        With costs, `expected_saving` follows. Last come the input columns named in `copy`.
+        """
+        frame = pd.concat(self.predict_pieces(data, copy=copy, **reading), ignore_index=True)
         return frame.set_axis(data.index) if isinstance(data, pd.DataFrame) else frame
 
-    def predict_pieces(self, data: Any, **reading: Any) -> Iterator[pd.DataFrame]:
+    def predict_pieces(
+        self, data: Any, *, copy: Names = None, **reading: Any
+    ) -> Iterator[pd.DataFrame]:
         """`predict_frame` a piece at a time, for a file that need not fit in memory."""
-        return map(self._answer, self._pieces(data, reading, in_one=False))
+        for piece in self._pieces(data, reading, in_one=False):
+            yield with_copied(self._answer(piece), piece.raw, copy)
 
     def frame(self, decisions: Array, probabilities: Array) -> pd.DataFrame:
         frame = pd.DataFrame(probabilities, columns=self._probability_names)
@@ -135,7 +146,11 @@ class Model:
         frame = self.frame(self.rule.decide(probabilities, piece.amounts), probabilities)
         if piece.unusable:  # Whole numbers and booleans stay what they are, beside the gaps.
             frame["prediction"] = frame["prediction"].convert_dtypes().drop(index=piece.unusable)
-        return frame.assign(**piece.outputs) if piece.outputs else frame
+        outputs = dict(piece.outputs)
+        if self.savings:
+            saved = self.savings.expected(probabilities, piece.amounts)
+            outputs["expected_saving"] = saved.max(axis=1)
+        return frame.assign(**outputs) if outputs else frame
 
     def __repr__(self) -> str:
         learners = ", ".join(member.config.learner.name for member in self.members)

@@ -154,6 +154,7 @@ class Findings(TypedDict):
     nested: dict[str, Spread] | None
     importance: dict[str, float]
     images: NotRequired[dict[str, Any] | None]
+    versions: NotRequired[dict[str, str]]  # Of Python and the libraries that made the model.
     notes: list[str]
 
 

@@ -31,6 +31,8 @@ class StudyFolder:
         self.result_file = root / "result.json"  # Written last on delivery.
         self.holdout_file = root / "holdout.parquet"
         self.report_file = root / "report.html"
+        self.subgroups_file = root / "subgroups.json"
+        self.evaluations_folder = root / "evaluations"
         self.mlflow_file = root / "mlflow.json"
         self.mlflow_lock_file = root / ".mlflow.lock"
         self._lock_file = root / ".lock"

@@ -11,13 +11,16 @@ from rarefind.config.space import load_space
 from rarefind.data.sources import find_name
 from rarefind.decision.goal import Goal
 from rarefind.decision.goal_settings import build_goal, truth_of
+from rarefind.decision.measures import Measures
+from rarefind.decision.rule import rule_from_json
 from rarefind.decision.truth import Truth
 from rarefind.errors import InputError
 from rarefind.evaluation.workspace import Problem
 from rarefind.files import read_json
 from rarefind.methods.toolkit import Toolkit
-from rarefind.record.array_files import load_table
+from rarefind.record.array_files import load_arrays, load_table
 from rarefind.record.decisions import point_in_force
+from rarefind.record.documents import StudyResult
 from rarefind.record.folder import StudyFolder
 
 
@@ -58,6 +61,16 @@ class Study:
         if (name := self.cost_column(point)) and name != self.table.cost_column:
             truth = replace(truth, amounts=self._amounts(name))
         return build_goal(point, self.settings.positive, self.table), truth
+
+    def measures(self, result: StudyResult, *, on_folds: bool = False) -> Measures:
+        """The model under the result's rule: on the holdout, or on the folds if there is none."""
+        goal, truth = self.goal_at(self.operating_point())
+        rows, name = self.splits.holdout, "on_holdout"
+        if on_folds or not len(rows):
+            rows, name = self.splits.scored, "out_of_fold"
+        probabilities, truth = load_arrays(self.folder.outputs_file)[name], truth.take(rows)
+        decisions = rule_from_json(result["model"]["rule"]).decide(probabilities, truth.amounts)
+        return Measures(goal, truth, probabilities, decisions)
 
     def cost_column(self, point: GoalSettings) -> str | None:
         """Its name as the data spells it."""

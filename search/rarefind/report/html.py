@@ -4,16 +4,19 @@ from typing import Any
 
 import numpy as np
 
-from rarefind.decision.measures import Measures
 from rarefind.decision.rule import CutRule, rule_from_json
 from rarefind.files import replacing
-from rarefind.record.array_files import load_arrays
+from rarefind.monitoring.calibration import check_calibration
+from rarefind.monitoring.subgroups import judge_subgroups
 from rarefind.record.documents import StudyResult
 from rarefind.record.journal import Journal
 from rarefind.record.study import Study
+from rarefind.record.subgroups_file import load_subgroups
 from rarefind.record.summary import summary_of
 from rarefind.record.trial import Trial
 from rarefind.report import model_charts, search_charts, sentences, tables
+from rarefind.report.decision_curve import decision_curve
+from rarefind.report.model_card import model_card
 from rarefind.report.pages import render
 
 _MOST_CLASSES_DRAWN = 40
@@ -39,6 +42,7 @@ def write_report(study: Study, result: StudyResult, trials: list[Trial] | None =
         failures=[trial for trial in trials if trial.error],
         decisions=study.decisions(),
         confusion=_confusion(np.array(result["confusion"]), list(summary["classes"])),
+        card=model_card(study, result, summary),
         **_model_charts(study, result),
     )
     with replacing(folder.report_file) as file:
@@ -50,16 +54,8 @@ def write_report(study: Study, result: StudyResult, trials: list[Trial] | None =
 
 
 def _model_charts(study: Study, result: StudyResult) -> dict[str, Any]:
-    goal, truth = study.goal_at(study.operating_point())
-    rule, outputs = rule_from_json(result["model"]["rule"]), load_arrays(study.folder.outputs_file)
-
-    def measures(rows: Any, probabilities: Any) -> Measures:
-        own = truth.take(rows)
-        return Measures(goal, own, probabilities, rule.decide(probabilities, own.amounts))
-
-    judged = folds = measures(study.splits.scored, outputs["out_of_fold"])
-    if result["holdout"]:
-        judged = measures(study.splits.holdout, outputs["on_holdout"])
+    judged, folds = study.measures(result), study.measures(result, on_folds=True)
+    goal, rule = judged.goal, rule_from_json(result["model"]["rule"])
     sizes = judged.counts.actual
     rarest_first = [int(label) for label in np.argsort(sizes, kind="stable") if sizes[label]]
     drawn = rarest_first[:_MOST_CLASSES_DRAWN] if goal.positive is None else [goal.positive]
@@ -71,11 +67,15 @@ def _model_charts(study: Study, result: StudyResult) -> dict[str, Any]:
     if study.table.image_column:
         from rarefind.report.thumbnails import worst_mistakes
 
-        rows = np.concatenate([study.splits.scored, study.splits.holdout])
-        both = measures(rows, np.vstack([outputs["out_of_fold"], outputs["on_holdout"]]))
+        parts = [folds, judged] if result["holdout"] else [folds]
         mistakes = worst_mistakes(
-            study.table, goal.common, rows, both.probabilities, both.decisions
+            study.table,
+            goal.common,
+            np.concatenate([study.splits.scored, study.splits.holdout]),
+            np.vstack([part.probabilities for part in parts]),
+            np.concatenate([part.decisions for part in parts]),
         )
+    subgroups = load_subgroups(study.folder)
     return {
         "curves": {
             str(study.table.classes[label]): model_charts.curves(
@@ -86,6 +86,12 @@ def _model_charts(study: Study, result: StudyResult) -> dict[str, Any]:
         "operating": operating,
         "legend": legend,
         "reliability": model_charts.reliability(judged),
+        "calibration": check_calibration(judged, list(result["classes"])),
+        "benefit": decision_curve(judged),
+        "groups": {
+            name: judge_subgroups(judged, own, study.settings.seed)
+            for name, own in subgroups.items()
+        },
         "mistakes": mistakes,
     }
 

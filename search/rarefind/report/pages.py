@@ -5,14 +5,14 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from rarefind.report import experiments, sentences
+from rarefind.report import evaluation_sentences, experiments, sentences
 
 
 def render(template: str, **values: Any) -> bytes:
     return (
         _pages()
         .get_template(template)
-        .render(say=sentences, experiments=experiments, **values)
+        .render(say=sentences, tell=evaluation_sentences, experiments=experiments, **values)
         .encode()
     )
 

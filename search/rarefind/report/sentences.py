@@ -2,7 +2,7 @@
 
 import math
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from rarefind.errors import listed, plural
@@ -38,10 +38,10 @@ def percent(share: float) -> str:
     """Only all is 100%, and only none is 0%."""
     if 0 < share < 0.01 or 0.99 < share < 1:
         return f"{min(max(share, 0.0001), 0.9999) * 100:.2f}".rstrip("0").rstrip(".") + "%"
-    return f"{share:.0%}"
+    return f"{100 * share:.2g}%" if share < 0.1 else f"{share:.0%}"
 
 
-def with_interval(scores: dict[str, float]) -> str:
+def with_interval(scores: Mapping[str, Any]) -> str:
     return "{} (95% interval {} to {})".format(
         *(number(scores[k]) for k in ("value", "low", "high"))
     )
@@ -188,13 +188,18 @@ def alarms(summary: dict[str, Any]) -> Iterator[str]:
     yield from (limit_sentence(limit, summary) for limit in summary["limits"] if not limit["met"])
 
 
-def limit_sentence(limit: dict[str, Any], summary: dict[str, Any]) -> str:
-    level, sure = f"{limit['level']:g}", f"with {limit['confidence'] * 100:g}% confidence"
-    is_cap = limit["class"] is None
-    subject = {
+def limit_subject(limit: Mapping[str, Any]) -> str:
+    level = f"{limit['level']:g}"
+    return {
         "fpr": f"The cap of {level} on the false-positive rate",
         "alerts": f"The alert budget of {level}",
     }.get(limit["kind"], f"The {limit['kind']} floor of {level} for {limit['class']!r}")
+
+
+def limit_sentence(limit: dict[str, Any], summary: dict[str, Any]) -> str:
+    sure = f"with {limit['confidence'] * 100:g}% confidence"
+    is_cap = limit["class"] is None
+    subject = limit_subject(limit)
     seen = f"{number(limit['cv'])} on the folds"
     seen += "" if limit["holdout"] is None else f" and {number(limit['holdout'])} on the holdout"
     seen += weighted(summary) and f",{weighted(summary)}"

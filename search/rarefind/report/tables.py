@@ -1,6 +1,6 @@
 """The study as tables, for pandas and for spreadsheets."""
 
-import re
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,8 @@ from rarefind.decision.measures import PER_CLASS
 from rarefind.files import replacing
 from rarefind.record.trial import Trial
 
-_FORMULA = re.compile(r"\s*([=@\t\r]|[-+](?![\d.]*$))")
+_FORMULA = "[ \n]*[-+=@\t\r\uff0b\uff0d\uff1d\uff20]"  # The last four are the first, at full width.
+_SIGNED_NUMBER = r" *[-+][\d.,]*([eE][-+]?\d+)?%?"
 
 
 def trials_frame(trials: list[Trial]) -> pd.DataFrame:
@@ -37,10 +38,19 @@ def classes_frame(classes: dict[str, dict[str, Any]]) -> pd.DataFrame:
 
 
 def write_for_spreadsheets(frame: pd.DataFrame, path: Path) -> None:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-
-    def as_text(cell: Any) -> Any:
-        return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
-
     with replacing(path) as file:
-        frame.map(as_text).rename(columns=as_text).to_csv(file, index=False, encoding="utf-8-sig")
+        without_formulas(frame).to_csv(file, index=False, encoding="utf-8-sig")
+
+
+def without_formulas(frame: pd.DataFrame, exact: Collection[str] = ()) -> pd.DataFrame:
+    """Text that a spreadsheet would run gets a leading apostrophe, but in the `exact` columns."""
+    safe = frame.copy(deep=False)
+    for name in frame.select_dtypes(["str", "string", "object", "category"]):
+        if name not in exact:
+            safe[name] = _as_text(frame[name])
+    return safe.set_axis(_as_text(pd.Series(frame.columns)), axis=1)
+
+
+def _as_text(cells: pd.Series) -> pd.Series:
+    text = cells.astype("str")
+    return text.mask(text.str.match(_FORMULA) & ~text.str.fullmatch(_SIGNED_NUMBER), "'" + text)

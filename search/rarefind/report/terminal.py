@@ -6,6 +6,7 @@ import os
 import re
 import shlex
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +37,7 @@ def short_path(path: str | Path) -> str:
     return str(path) if relative.startswith("..") else relative
 
 
-def ui_command(summary: dict[str, Any]) -> str:
+def ui_command(summary: Mapping[str, Any]) -> str:
     return f"rarefind ui {shlex.quote(short_path(summary['study']))}"
 
 
@@ -54,7 +55,9 @@ def print_summary(
         for alarm in sentences.alarms(summary):
             console.print(plain(alarm, "bold red"))
         console.print()
-        console.print(_class_table(summary))
+        console.print(
+            class_table("Holdout class" if summary["holdout"] else "Fold class", summary["classes"])
+        )
         if summary["weight"]:
             console.print(plain(f"All scores are{sentences.weighted(summary)}.", "dim"))
         console.print()
@@ -109,10 +112,9 @@ def facts_about(summary: dict[str, Any]) -> dict[str, str]:
     return facts
 
 
-def _class_table(summary: dict[str, Any]) -> Table:
-    where = "Holdout" if summary["holdout"] else "Fold"
-    table = _table(f"{where} class", "Rows", "Precision", "Recall", "F1")
-    for label, scores in summary["classes"].items():
+def class_table(heading: str, classes: dict[str, dict[str, Any]]) -> Table:
+    table = new_table(heading, "Rows", "Precision", "Recall", "F1")
+    for label, scores in classes.items():
         cells = [
             Text.assemble(f"{s['value']:.3f}", (f" ({s['low']:.3f}-{s['high']:.3f})", "dim"))
             if s
@@ -126,10 +128,10 @@ def _class_table(summary: dict[str, Any]) -> Table:
 def print_inspection(found: dict[str, Any]) -> None:
     console, data = make_console(), found["data"]
     console.print(plain(sentences.data_size(data), "bold"), end="\n\n")
-    classes = _table(f"Class in {found['target']}", "Rows", "Share")
+    classes = new_table(f"Class in {found['target']}", "Rows", "Share")
     for label, rows in data["classes"].items():
         classes.add_row(plain(label), f"{rows:,}", f"{rows / data['rows']:.2%}")
-    columns = _table("Column", "Type", "Distinct", "Missing")
+    columns = new_table("Column", "Type", "Distinct", "Missing")
     for column in found["columns"]:
         columns.add_row(
             plain(column["name"]),
@@ -161,7 +163,7 @@ def print_comparison(comparison: dict[str, Any]) -> None:
     while columns:  # As many tables as it takes to fit the window.
         widths = itertools.accumulate(max(len(name), 7) + 2 for name in columns)
         names = list(columns)[: max(sum(width <= room for width in widths), 1)]
-        table, shown = _table("Method", *names), [columns.pop(name) for name in names]
+        table, shown = new_table("Method", *names), [columns.pop(name) for name in names]
         for method in comparison["means"]:
             table.add_row(plain(method), *(column[method] for column in shown))
         console.print(table, end="\n")
@@ -173,7 +175,7 @@ def print_comparison(comparison: dict[str, Any]) -> None:
         console.print(plain(f"MLflow: not updated ({problem})"))
 
 
-def _table(first: str, *others: str) -> Table:
+def new_table(first: str, *others: str) -> Table:
     table = Table(box=None, pad_edge=False)
     table.add_column(plain(first), overflow="fold")
     for name in others:

@@ -2,9 +2,12 @@
 
 import hashlib
 import json
+import platform
+from contextlib import suppress
 from dataclasses import replace
+from importlib import metadata
 
-from rarefind import allocation
+from rarefind import __version__, allocation
 from rarefind.arrays import Array
 from rarefind.data.profile import profile_of
 from rarefind.features.feature_set import FeatureSet
@@ -22,6 +25,7 @@ from rarefind.study.importance import column_importance, rows_predicted
 from rarefind.study.operating_point import Conclusion, conclude
 from rarefind.study.search import Search
 
+_LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "xgboost", "optuna")
 _FIXED_SECONDS = 0.8
 _SECONDS_FOR_WEIGHTS = 1.0
 
@@ -51,12 +55,21 @@ def deliver(
         "estimate": estimates.estimate_without_holdout(study, trials),
         "nested": estimates.nested_estimate(study),
         "importance": column_importance(study.problem, members, encoders, inputs),
+        "versions": _versions(conclusion.model.requirements),
         "notes": notes,
     }
     findings.update(features.accounts(configs))  # type: ignore[typeddict-item]
     study.folder.result_file.unlink(missing_ok=True)
     save_arrays(study.folder.outputs_file, **outputs)
     publish(study, conclusion, findings, trials)
+
+
+def _versions(requirements: list[str]) -> dict[str, str]:
+    versions = {"rarefind": __version__, "Python": platform.python_version()}
+    for name in [*_LIBRARIES, *requirements]:
+        with suppress(metadata.PackageNotFoundError):  # A plug-in's import may be a bare folder.
+            versions[name] = metadata.version(name)
+    return versions
 
 
 def publish(

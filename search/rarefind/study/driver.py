@@ -18,6 +18,7 @@ from rarefind.execution.workers import Workers
 from rarefind.record.folder import StudyFolder
 from rarefind.record.journal import Journal
 from rarefind.record.study import Study
+from rarefind.record.subgroups_file import save_subgroups
 from rarefind.record.summary import is_finished
 from rarefind.report.progress import Progress, Snapshot
 from rarefind.study import creation
@@ -86,6 +87,8 @@ class Driver(ExitStack):
                 creation.require_same_study(folder, plan)
             else:
                 creation.create(folder, plan)
+            if plan and plan.subgroups:
+                save_subgroups(folder, plan.subgroups)
             for each in folder.with_outer():
                 creation.remember(each, call)
             with logs.kept_in(folder.log_file), self.tracker.following(folder):

@@ -59,7 +59,7 @@ def conclude(
     overall, classes = with_intervals(judged, study.settings.seed)
     cv = float(crossed.value(goal.metric))
     cells = judged.truth.labels * goal.classes + judged.decisions
-    needs_amounts = rule.costs is not None and rule.costs.scaled is not None
+    needs_amounts = goal.costs is not None and goal.costs.scaled is not None
     model = Model(
         table.classes,
         table.columns,
@@ -69,6 +69,7 @@ def conclude(
         study.cost_column(point) if needs_amounts else None,
         encoders,
         table.target_position,
+        savings=goal.costs and goal.costs.saved_by_alerts(goal.common),
     )
     result: Judgement = {
         "model": {

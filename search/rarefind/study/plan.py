@@ -25,9 +25,11 @@ from rarefind.decision.goal_settings import build_goal
 from rarefind.errors import RarefindError
 from rarefind.features.catalog import SOURCES
 from rarefind.methods.toolkit import Toolkit
+from rarefind.monitoring.bands import Subgroups
 from rarefind.record.array_files import load_table
 from rarefind.record.folder import StudyFolder
 from rarefind.study.space_check import check_space
+from rarefind.study.subgroups import find_subgroups
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,7 @@ class Plan:
     notes: list[str]
     import_roots: list[str]
     backbones: dict[str, str]  # The digest of each one's weights.
+    subgroups: dict[str, Subgroups]  # For the report.
 
     @property
     def call(self) -> CallSettings:
@@ -150,6 +153,7 @@ def _plan(
     goal = build_goal(settings, settings.positive, table)
     splitter = Splitter(table, settings, settings.seed)
     splits = splitter.main()
+    judged_source = data if test is None else test[0] if isinstance(test, tuple) else test
     return Plan(
         settings=settings.model_copy(update={"target": table.target}),
         name=settings.name or name_of_data(settings.data or "table"),
@@ -166,6 +170,7 @@ def _plan(
         ],
         import_roots=import_roots,
         backbones=backbones,
+        subgroups=find_subgroups(table, splits, settings, settings.by, judged_source),
     )
 
 

@@ -114,6 +114,10 @@ def _answer(message: dict[str, str], followed: dict[str, _Followed]) -> dict[str
     try:
         if message["request"] == "finish":
             return followed.pop(message["path"]).finish()
+        if message["request"] == "evaluation":
+            from rarefind.tracking.evaluation_run import log_evaluation
+
+            return log_evaluation(_store(message["uri"]), Path(message["path"]))
         from rarefind.tracking.comparison_run import log_comparison
 
         return log_comparison(_store(message["uri"]), Path(message["path"]))

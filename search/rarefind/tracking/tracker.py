@@ -118,14 +118,20 @@ class Tracker(ExitStack):
                     write_json(folder.mlflow_file, (known if same_store else {}) | answer)
 
     def log_comparison(self, folder: Path) -> dict[str, str] | None:
+        return self._log_page("comparison", folder, owner=folder)
+
+    def log_evaluation(self, folder: Path, study: StudyFolder) -> dict[str, str] | None:
+        return self._log_page("evaluation", folder, owner=study.path)
+
+    def _log_page(self, request: str, folder: Path, owner: Path) -> dict[str, str] | None:
         if self._uri == OFF:
             return None
-        uri = self._uri_for(folder)
-        # A batch on another machine may be writing to this folder's store.
-        may_clash = not self._uri and network_file_system(folder)
+        uri = self._uri_for(owner)
+        # A batch or a study on another machine may be writing to the owner's store.
+        may_clash = not self._uri and network_file_system(owner)
         try:
-            with StudyFolder(folder).driving() if may_clash else nullcontext():
-                return self._ask("comparison", folder, uri, _PATIENCE, math.inf)
+            with StudyFolder(owner).driving() if may_clash else nullcontext():
+                return self._ask(request, folder, uri, _PATIENCE, math.inf)
         except InputError:
             return {"tracking_uri": uri, "error": "another process is writing to its store"}
 

@@ -1,0 +1,1 @@
+"""Judge a finished model on any rows: scores, subgroups, calibration, drift. No I/O."""

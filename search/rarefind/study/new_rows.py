@@ -1,0 +1,138 @@
+"""Later or outside rows: what a study's model answers, and what is known to be true of them."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+
+from rarefind.arrays import Array
+from rarefind.config.settings import ReadSettings
+from rarefind.data import image_files, image_sources
+from rarefind.data.columns import encode, encode_amounts
+from rarefind.data.image_table import read_rows
+from rarefind.data.labels import UNLABELLED, class_index, encode_labels
+from rarefind.data.positions import TARGET
+from rarefind.data.sources import with_target
+from rarefind.data.table import Table, group_codes
+from rarefind.decision.truth import Truth
+from rarefind.errors import InputError
+from rarefind.model.input_checks import InputCheck
+from rarefind.model.storage import load_model
+from rarefind.monitoring.overlap import Recognised, recognise, row_keys
+from rarefind.readers.cells import find_name, folded
+from rarefind.readers.raw_table import RawTable
+from rarefind.record.study import Study
+
+_GIVEN_LABELS = "(y)"
+
+
+@dataclass(frozen=True)
+class Answers:
+    """What one model makes of the rows."""
+
+    values: Array  # As its columns encode them.
+    probabilities: Array
+    decisions: Array  # `UNLABELLED` where it has none, as for an unreadable image.
+    recognised: Recognised
+
+    def take(self, rows: Array) -> "Answers":
+        return Answers(
+            self.values[rows],
+            self.probabilities[rows],
+            self.decisions[rows],
+            self.recognised.take(rows),
+        )
+
+
+class NewRows:
+    """Some data, read as a study's model reads it. `notes` gathers what the user should know."""
+
+    def __init__(self, study: Study, data: object, how: ReadSettings, *, trust: bool) -> None:
+        self._study, self._data, self._how = study, data, how
+        self._model = load_model(study.folder.model_file, trust=trust)
+        self.raw = read_rows(data, how, self._model)
+        self.notes: list[str] = []
+        if self.raw.frame.empty:
+            raise InputError("The data has no rows.")
+
+    def answers(self, like: Table) -> Answers:
+        """With the classes in the order of `like`. Shifted input is what is being looked for."""
+        model, table = self._model, self._study.table
+        order = [class_index(model.classes, label, "`against`") for label in like.classes]
+        reading = self._how.model_dump(exclude_none=True)
+        source = self._data if table.image_column else self.raw  # Paths start from their file.
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            frame = model.predict_frame(source, allow_shift=True, **reading)
+        self.notes += [
+            str(warning.message)
+            for warning in caught
+            if warning.category.__module__.startswith("rarefind")
+        ]
+        values = encode(self.raw, table.columns)
+        return Answers(
+            values,
+            frame[[f"proba_{model.classes[at]}" for at in order]].to_numpy(float),
+            encode_labels(frame["prediction"], like.classes),
+            self._recognised(values),
+        )
+
+    def truth(self, y: object, target: str | None, cost_column: str | None) -> Truth:
+        """Labels, and the weights, amounts and groups that the study has, where the data does."""
+        raw, settings, table = self.raw, self._study.settings, self._study.table
+        weights, amounts, groups = None, None, None
+        labels = self._labels(y, target)
+        if name := self._column(settings.weight, "every row counts once"):
+            weights = encode_amounts(raw, name, "weight", table.columns)
+        if name := self._column(cost_column, "there is no cost"):
+            amounts = InputCheck(table.columns, self._model.profile).amounts(raw, name)
+        if name := self._column(settings.group, "intervals take the rows to be independent"):
+            groups = group_codes([raw], name)
+        return Truth(labels, weights, amounts, groups)
+
+    def _labels(self, y: object, target: str | None) -> Array:
+        raw, table = self.raw, self._study.table
+        if y is not None:
+            raw = with_target(raw, y, target := _GIVEN_LABELS)
+        elif target:
+            target = find_name(list(raw.frame.columns), target, "target column")
+        elif image_sources.is_image_folder(self._data):
+            target = raw.target
+        else:
+            target = _spelt(raw, table.target) or _spelt(raw, TARGET)
+        if not target:
+            self.notes.append(
+                f"The data has no column {table.target!r}. If another holds the labels, name it "
+                "with --target."
+            )
+            return np.full(len(raw.frame), UNLABELLED)
+        return encode_labels(raw.cells(target), table.classes)
+
+    def _column(self, name: str | None, otherwise: str) -> str | None:
+        found = name and _spelt(self.raw, name)
+        if name and not found:
+            self.notes.append(f"The data has no column {name!r}, so {otherwise}.")
+        return found
+
+    def _recognised(self, values: Array) -> Recognised:
+        table, holdout = self._study.table, self._study.splits.holdout
+        if table.image_column and table.image_digests is not None:
+            name = _spelt(self.raw, table.image_column) or self.raw.frame.columns[0]
+            sources = image_sources.located(self.raw.cells(name), self._data)
+            new, known = np.array([*map(_digest, sources)]), table.image_digests
+        else:
+            new, known = row_keys(values), row_keys(table.values)
+        return recognise(new, np.delete(known, holdout), known[holdout])
+
+
+def _spelt(raw: RawTable, name: str) -> str | None:
+    """The column of this name, as the data spells it."""
+    if name in raw.frame.columns:
+        return name
+    return next((column for column in raw.frame.columns if folded(column) == folded(name)), None)
+
+
+def _digest(image: object) -> str:
+    try:
+        return image_files.digest_of(image_files.content_of(image))
+    except image_files.UnreadableImage:
+        return ""
