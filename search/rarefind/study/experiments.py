@@ -21,17 +21,13 @@ _LEARNERS_SHOWN = 3
 _WITHOUT_A_RULE = "average_precision"
 _MOST_COLUMNS_NAMED = 50
 
+MatchedSet = tuple[list[Trial], list[Trial]]  # The trials with the thing, and those without.
+
 
 def resampling_verdict(study: Study, trials: Sequence[Trial]) -> Verdict | None:
     """The leading learner's pair decides. Those of the next learners are shown beside it."""
-    sets = _matched_sets(
-        study, trials, lambda config: replace(config, resampler=Choice("")), lambda t: t.resampled
-    )
-    leading: dict[str, tuple[list[Trial], list[Trial]]] = {}
-    for resampled, plain in sets:
-        leading.setdefault(plain[0].config.learner.name, (resampled, plain))
     pairs: list[MatchedPair] = []
-    for resampled, plain in list(leading.values())[:_LEARNERS_SHOWN]:
+    for resampled, plain in _resampling_sets(study, trials):
         # Scores inside and outside the limits cannot be compared.
         by_limits = any(trial.shortfall for trial in (*resampled, *plain))
         metric = _WITHOUT_A_RULE if by_limits else study.problem.goal.metric
@@ -56,22 +52,46 @@ def feature_effects(
 ) -> dict[str, FeatureEffect]:
     """For each source that a trial may go without, and that a matched pair has tested."""
     effects: dict[str, FeatureEffect] = {}
-    for name, component in study.problem.toolkit.space.features.items():
-        if USE not in component.parameters:
-            continue
-        sets = _matched_sets(
+    for name, (used, unused) in _feature_sets(study, trials).items():
+        users = [member for member in members if name in member.config.used_features]
+        effects[name] = _judge(study, used, unused, _WITHOUT_A_RULE)
+        effects[name]["kind"] = SOURCES[name].title
+        effects[name]["share"] = sum(member.weight for member in users)
+        effects[name]["columns"] = _columns_behind(name, users)[:_MOST_COLUMNS_NAMED]
+    return effects
+
+
+def leading_pairs(study: Study, trials: Sequence[Trial]) -> list[Trial]:
+    """The trials that the verdict and the features' effects rest on."""
+    sets = (*_resampling_sets(study, trials), *_feature_sets(study, trials).values())
+    return [trial for sides in sets for side in sides for trial in side]
+
+
+def _resampling_sets(study: Study, trials: Sequence[Trial]) -> list[MatchedSet]:
+    """The best set of each leading learner."""
+    sets = _matched_sets(
+        study, trials, lambda config: replace(config, resampler=Choice("")), lambda t: t.resampled
+    )
+    leading: dict[str, MatchedSet] = {}
+    for resampled, plain in sets:
+        leading.setdefault(plain[0].config.learner.name, (resampled, plain))
+    return list(leading.values())[:_LEARNERS_SHOWN]
+
+
+def _feature_sets(study: Study, trials: Sequence[Trial]) -> dict[str, MatchedSet]:
+    """The best set of each source that a trial may go without."""
+
+    def sets_of(name: str) -> list[MatchedSet]:
+        return _matched_sets(
             study,
             trials,
-            lambda config, name=name: config.with_features(name, {}),  # type: ignore[misc]
-            lambda trial, name=name: name in trial.config.used_features,  # type: ignore[misc]
+            lambda config: config.with_features(name, {}),
+            lambda trial: name in trial.config.used_features,
         )
-        if sets:
-            users = [member for member in members if name in member.config.used_features]
-            effects[name] = _judge(study, *sets[0], _WITHOUT_A_RULE)
-            effects[name]["kind"] = SOURCES[name].title
-            effects[name]["share"] = sum(member.weight for member in users)
-            effects[name]["columns"] = _columns_behind(name, users)[:_MOST_COLUMNS_NAMED]
-    return effects
+
+    sources = study.problem.toolkit.space.features
+    optional = (name for name, component in sources.items() if USE in component.parameters)
+    return {name: sets[0] for name in optional if (sets := sets_of(name))}
 
 
 def _matched_sets(
@@ -79,8 +99,8 @@ def _matched_sets(
     trials: Sequence[Trial],
     all_else: Callable[[Config], Config],
     has_it: Callable[[Trial], bool],
-) -> list[tuple[list[Trial], list[Trial]]]:
-    """The trials with the thing and those without, for each set that has both. Best first."""
+) -> list[MatchedSet]:
+    """The sets that have both sides, the best first."""
     sets: dict[Config, list[Trial]] = defaultdict(list)
     for trial in sorted(complete(trials), key=lambda trial: (trial.loss or 0, trial.number)):
         sets[all_else(trial.config)].append(trial)

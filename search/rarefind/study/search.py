@@ -24,6 +24,7 @@ from rarefind.record.trial import State, Trial
 from rarefind.strategy.adaptive import AdaptiveSearch
 from rarefind.strategy.configurations import distributions
 from rarefind.strategy.strategy import GridSearch, Proposal, Strategy
+from rarefind.study.score_files import ScoreFiles
 from rarefind.tasks import Capacity, Job, Order, TimeLimit
 
 _FAILURES_BEFORE_GIVING_UP = 25
@@ -57,6 +58,7 @@ class Search:
         for trial in self._journal.trials():
             self._strategy.note_start(trial.proposal, trial.config)
             self._strategy.tell(trial)
+        self._score_files = ScoreFiles(study, self.leaderboard)
         self._interrupted = self._read_pending()
         for proposal in self._interrupted:
             self._strategy.note_start(proposal.number, proposal.config)
@@ -196,6 +198,8 @@ class Search:
         self._journal.append(trial, distributions(space, run.config))
         del self._running[proposal]
         self._strategy.tell(trial)
+        if scores:
+            self._score_files.add(trial)
         self.handles[number] = [run.handles[fold] for fold in sorted(run.handles)]
         candidates = {each.number for each in self.leaderboard.ensemble_candidates()}
         self.handles = {key: held for key, held in self.handles.items() if key in candidates}
