@@ -18,6 +18,7 @@ import numpy as np
 
 from common import finish, options, timed
 from rarefind import offline
+from rarefind.tracking.location import STORE_FOLDER, store_in
 
 WORKERS, SHORT = 2, 20
 
@@ -31,7 +32,7 @@ def with_rarefind(folder, trials, folds, _):
         *(X, y),
         **{"space": space, "trials": trials, "folds": folds, "pruning": False, "ensemble": False},
         **{"workers": WORKERS, "study": folder / "study", "progress": False},
-        tracking_uri=f"sqlite:///{folder}/mlflow.db",
+        tracking_uri=store_in(folder),
     )
 
 
@@ -52,7 +53,7 @@ def with_tune(folder, trials, _, metrics):
     logging.getLogger("ray.tune").setLevel(logging.ERROR)
     os.environ["TUNE_DISABLE_AUTO_CALLBACK_LOGGERS"] = "1"
     ray.init("local", num_cpus=WORKERS, include_dashboard=False, log_to_driver=False)
-    logger = MLflowLoggerCallback(f"sqlite:///{folder}/mlflow.db", experiment_name="empty")
+    logger = MLflowLoggerCallback(store_in(folder), experiment_name="empty")
     tune.Tuner(
         empty,
         param_space={"x": tune.uniform(-1, 1), "resampler": "none", "learner": "empty"},
@@ -71,7 +72,7 @@ def measure(tool, trials, folds, metrics):
     spawn = multiprocessing.get_context("spawn")
     with tempfile.TemporaryDirectory(dir="/tmp") as name, ProcessPoolExecutor(1, spawn) as pool:
         seconds, _ = pool.submit(timed, tool, Path(name), trials, folds, metrics).result()
-        with closing(sqlite3.connect(Path(name, "mlflow.db"))) as store:
+        with closing(sqlite3.connect(Path(name, STORE_FOLDER, "mlflow.db"))) as store:
             (runs,) = store.execute(
                 "SELECT COUNT(*) FROM runs WHERE status = 'FINISHED'"
             ).fetchone()

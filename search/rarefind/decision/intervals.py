@@ -5,6 +5,7 @@ in the Clopper-Pearson interval, the lower end comes from draws with a little ad
 upper end from draws with a little added success.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from statistics import NormalDist
 from typing import Any, TypedDict
@@ -82,15 +83,17 @@ def with_intervals(exact: Measures, seed: int) -> tuple[dict[str, Interval], lis
     return overall, classes
 
 
-def paired_intervals(first: Measures, second: Measures, seed: int) -> dict[str, Interval]:
-    """Every reported metric of the first, minus that of the second on the same rows.
+def paired_intervals(
+    first: Measures, second: Measures, seed: int, metrics: Sequence[str] = ()
+) -> dict[str, Interval]:
+    """These or all reported metrics of the first, minus that of the second on the same rows.
 
     Two decisions may differ in only a few rows, so each end imagines rows that one rule gets right
     and the other wrong. Probabilities differ in every row, and need no such help.
     """
     goal, truth, rng = first.goal, first.truth, np.random.default_rng(seed)
     smooth, pair = smooth_draws(truth, _DRAWS, rng), (first, second)
-    drawn = [Measures(goal, truth, each.probabilities, each.decisions, smooth) for each in pair]
+    drawn = [Measures(m.goal, m.truth, m.probabilities, m.decisions, smooth) for m in pair]
     sources: list[list[Measures]] = [drawn]
     if not all(map(np.array_equal, *((each.probabilities, each.decisions) for each in pair))):
         shared = _DOUBT / max(int(np.count_nonzero(first.counts.actual)), 2) ** 0.5
@@ -106,7 +109,7 @@ def paired_intervals(first: Measures, second: Measures, seed: int) -> dict[str, 
     # Few rare rows make a bootstrap too sure of itself, just as few groups do.
     alone = replace(truth, groups=np.arange(len(truth.labels)))
     differences, tail = {}, tail_share(goal, alone if truth.groups is None else truth)
-    for name in reported_metrics(goal):
+    for name in metrics or reported_metrics(goal):
         own = sources if judges_decisions(name) else [drawn]
         if goal.custom and name == goal.metric:
             whole = whole_draws(truth, _DRAWS_FOR_A_CUSTOM_METRIC, rng)

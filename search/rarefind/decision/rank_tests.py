@@ -14,9 +14,9 @@ ALPHA = 0.05
 def rank_tests(scores: Array, names: list[str]) -> dict[str, Any]:
     """`scores` has a row per data set and a column per method. Higher is better; rank 1 is best."""
     sets, methods = scores.shape
-    ranks = stats.rankdata(-scores, axis=1)
+    ranks = stats.rankdata(-scores.round(12), axis=1)  # A rounding error breaks no tie.
     means = ranks.mean(axis=0)
-    order = np.argsort(means, kind="stable")
+    order = np.lexsort((-scores.mean(axis=0), means))  # Of equal ranks, the better score first.
     found: dict[str, Any] = {"mean_ranks": {names[i]: float(means[i]) for i in order}, "sets": sets}
     if sets < 2 or methods < 2:
         return found | {"friedman": None, "critical_difference": None, "pairs": []}

@@ -1,73 +1,26 @@
-"""Gather the scores of many studies into one table: data sets by methods."""
+"""A comparison: a table of data sets by methods, its rank tests, and what it shows in words."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from rarefind.decision.goal import LOSSES
-from rarefind.decision.rank_tests import rank_tests
-from rarefind.errors import InputError, listed, unknown
-from rarefind.record.documents import Manifest, StudyResult
-from rarefind.record.folder import StudyFolder
-from rarefind.record.journal import Journal
-from rarefind.record.trial import Trial, best_of, complete
+from rarefind.decision.rank_tests import ALPHA, rank_tests
+from rarefind.errors import InputError, listed, plural
+from rarefind.report.sentences import capitalised, metric_name, number
+
+Comparison = dict[str, Any]
 
 
-def find_studies(places: Sequence[Path]) -> list[StudyFolder]:
-    """Each place is a study, or a folder of studies."""
-    found: dict[Path, StudyFolder] = {}
-    for place in places:
-        inside = [StudyFolder(place)]
-        if not inside[0].exists():
-            inside = [StudyFolder(entry) for entry in sorted(place.glob("*"))]
-        if not (studies := {folder.path: folder for folder in inside if folder.exists()}):
-            raise InputError(f"There is no study in {place}.")
-        found |= studies
-    return list(found.values())
-
-
-def compare_studies(
-    folders: Sequence[StudyFolder], metric: str | None, by: Sequence[str]
-) -> dict[str, Any]:
-    results = {folder: result for folder in folders if (result := folder.result())}
-    if not results:
-        raise InputError("None of these studies has finished.")
-    manifests = [folder.manifest() for folder in results]
-    goals = {manifest["metric"]: manifest["sign"] for manifest in manifests}
-    if metric is None and len(goals) > 1:
-        raise InputError(f"These studies aim at {listed(goals)}. Choose one with --metric.")
-    metric = metric or next(iter(goals))
-    cells: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-    bases, names = set(), _data_names(manifests)
-    methods = _method_names(manifests, names)
-    for (folder, result), manifest, data, method in zip(
-        results.items(), manifests, names, methods, strict=True
-    ):
-        trials = Journal(folder.journal_file).trials()[: result["trials"]]
-        for label, score, basis in _scores(result, manifest, trials, metric, by):
-            shown = label if by and len(set(methods)) == 1 else [method, *label]
-            cells[" + ".join(shown)][data].append(score)
-            bases.add(basis)
-    table = pd.DataFrame(
-        {method: {d: np.mean(s) for d, s in own.items()} for method, own in cells.items()}
-    )
-    notes = []
-    if unfinished := [folder.path.name for folder in folders if folder not in results]:
-        notes.append(f"Left out, as unfinished: {listed(unfinished)}.")
-    if len(bases) > 1:
-        notes.append("The scores were estimated in different ways, so compare them with care.")
-    comparison = compare_table(table, metric, goals.get(metric), notes)
-    return comparison | {"basis": " or ".join(sorted(bases))}
+def sign_of(metric: str) -> int:
+    return -1 if metric in LOSSES else 1
 
 
 def compare_table(
     table: pd.DataFrame, metric: str, sign: int | None = None, notes: Sequence[str] = ()
-) -> dict[str, Any]:
-    sign = sign or (-1 if metric in LOSSES else 1)
+) -> Comparison:
+    sign = sign or sign_of(metric)
     table = table.rename(index=str, columns=str)
     whole = table.dropna()
     if whole.empty:
@@ -85,70 +38,114 @@ def compare_table(
         "basis": "as given",
         "scores": ordered.where(ordered.notna(), None).to_dict("index"),
         "means": {method: float(whole[method].mean()) for method in ordered},
+        "classes": 2,
+        "intervals": {},
+        "differences": {},
+        "studies": [],
         "notes": list(notes),
     }
 
 
-def _scores(
-    result: StudyResult,
-    manifest: Manifest,
-    trials: list[Trial],
-    metric: str,
-    by: Sequence[str],
-) -> Iterator[tuple[list[str], float, str]]:
-    """A study's soundest score or, with `by`, that of its best trial for each value of these."""
-    done = complete(trials)
-    if metric not in done[0].metrics:
-        raise unknown("metric", metric, done[0].metrics)
-    if by:
-        known = {key for trial in trials for key in trial.params}
-        for key in (key for key in by if key not in known and "." not in key):
-            raise unknown("parameter", key, sorted(known))
-        groups = defaultdict(list)
-        for trial in done:
-            groups[tuple(str(trial.params[key]) for key in by if key in trial.params)].append(trial)
-        for label, own in groups.items():
-            best = best_of(own, manifest["sign"]) or own[0]
-            yield list(label), best.metrics[metric], "on the folds"
-    elif metric in (result["nested"] or {}):
-        yield [], result["nested"][metric]["mean"], "by nested cross-validation"
-    elif metric in (result["holdout"] or {}):
-        yield [], result["holdout"][metric]["value"], "on the holdout"
-    elif len(done) > 1 and metric == manifest["metric"] and result["estimate"]:
-        yield [], result["estimate"]["value"], "on the folds"
+def findings(comparison: Comparison) -> Iterator[str]:
+    """A method is called ahead only where a test or an interval says so."""
+    if len(comparison["means"]) == 1:
+        yield f"There is only {listed(comparison['means'])}, so there is nothing to rank."
+    elif comparison["sets"] == 1:
+        yield from _on_one_data_set(comparison)
     else:
-        yield [], (best_of(done, manifest["sign"]) or done[0]).metrics[metric], "on the folds"
+        yield from _over_data_sets(comparison)
+    if missing := [
+        study["name"] for study in comparison["studies"] if study["limits_met"] is False
+    ]:
+        yield f"The limits are NOT met by {listed(missing)}."
 
 
-def _data_names(manifests: list[Manifest]) -> list[str]:
-    """Different data under one name is told apart by its labels' fingerprint."""
-    marks = [next(iter(manifest["fingerprints"].values())) for manifest in manifests]
-    kinds = defaultdict(set)
-    for manifest, mark in zip(manifests, marks, strict=True):
-        kinds[manifest["name"]].add(mark)
-    return [
-        m["name"] + (f" {mark[:6]}" if len(kinds[m["name"]]) > 1 else "")
-        for m, mark in zip(manifests, marks, strict=True)
-    ]
+def is_clearly_behind(comparison: Comparison, data: str, method: str) -> bool:
+    """Whether the interval of its difference from the best on that data set leaves out zero."""
+    gap = comparison["differences"].get(data, {}).get(method)
+    return bool(gap) and (gap["high"] < 0 or gap["low"] > 0)
 
 
-def _method_names(manifests: list[Manifest], data: list[str]) -> list[str]:
-    """A study's `variant`, or else the settings that differ between studies of one data set."""
-    described = [
-        {key: value for key, value in manifest["identity"].items() if key != "seed"}
-        | {key: manifest["budget"].get(key) for key in ("trials", "time", "ensemble")}
-        | {"space": manifest["space_name"]}
-        for manifest in manifests
-    ]
-    first = dict(zip(data, described, strict=True))
-    differing = [
-        key
-        for key in described[0]
-        if any(own[key] != first[name][key] for name, own in zip(data, described, strict=True))
-    ]
-    return [
-        manifest["settings"]["variant"]
-        or ", ".join(f"{key}={own[key]}" for key in differing if own[key] not in (None, {}, []))
-        or "default"
-        for manifest, own in zip(manifests, described, strict=True)
-    ]
+def ranked_data(comparison: Comparison) -> str:
+    """The first data set that has a score for every method."""
+    return next(name for name, row in comparison["scores"].items() if None not in row.values())
+
+
+def standings(comparison: Comparison) -> dict[str, dict[str, str]]:
+    """The table as text, by heading and method."""
+    if comparison["sets"] > 1:
+        ranks = {method: f"{rank:.2f}" for method, rank in comparison["mean_ranks"].items()}
+        return {"Mean rank": ranks} | {
+            heading: {method: "-" if s is None else number(s) for method, s in scores.items()}
+            for heading, scores in ({"Mean": comparison["means"]} | comparison["scores"]).items()
+        }
+    data = ranked_data(comparison)
+    intervals, gaps = (comparison[key].get(data, {}) for key in ("intervals", "differences"))
+    goals = {study["method"]: study["goal"] for study in comparison["studies"]}
+    heading = metric_name(comparison["metric"], comparison["classes"])
+    columns = {
+        capitalised(heading): {
+            method: f"{number(score)} {_ends(intervals.get(method))}".strip()
+            for method, score in comparison["means"].items()
+        },
+        "Minus the best": {
+            method: f"{number(gap['value'])} {_ends(gap)}" for method, gap in gaps.items()
+        },
+        "Goal": goals if len(set(goals.values())) > 1 else {},
+    }
+    return {heading: column for heading, column in columns.items() if column}
+
+
+def _ends(found: dict[str, float] | None) -> str:
+    return f"({number(found['low'])} to {number(found['high'])})" if found else ""
+
+
+def _on_one_data_set(comparison: Comparison) -> Iterator[str]:
+    data, means = ranked_data(comparison), comparison["means"]
+    leader, *others = means
+    gaps = comparison["differences"].get(data, {})
+    metric = metric_name(comparison["metric"], comparison["classes"])
+    close = [method for method in others if not is_clearly_behind(comparison, data, method)]
+    if len(tied := _first_ranked(comparison)) > 1:
+        yield f"No winner: {listed(tied)} tie, with {metric} {number(means[leader])}."
+    elif not gaps:
+        yield f"{leader!r} leads with {metric} {number(means[leader])}, which may be chance."
+    elif close:
+        yield f"No clear winner: {listed([leader, *close])} cannot be told apart by {metric}."
+    else:
+        yield f"{leader!r} is clearly ahead, with {metric} {number(means[leader])}."
+    if gap := gaps.get(others[0]):
+        rows = {1: "on the same rows", 0: "on different rows"}.get(
+            gap["shared_rows"], f"on rows of which they share {gap['shared_rows']:.0%}"
+        )
+        yield (
+            f"{others[0]!r} minus {leader!r} is {number(gap['value'])} (95% interval "
+            f"{number(gap['low'])} to {number(gap['high'])}), {rows}."
+        )
+    if close and (behind := [method for method in others if method not in close]):
+        yield f"Clearly behind {leader!r}: {listed(behind)}."
+
+
+def _over_data_sets(comparison: Comparison) -> Iterator[str]:
+    leader, *tied = _first_ranked(comparison)
+    friedman, sets = comparison["friedman"], plural(comparison["sets"], "data set")
+    rank = f"the best mean rank, {comparison['mean_ranks'][leader]:.2f}, over {sets}"
+    figures = f"(chi-square {friedman['chi_square']:.4f}, p = {friedman['p']:.2g})"
+    lead = f"{listed([leader, *tied])} tie for {rank}." if tied else f"{leader!r} has {rank}."
+    if friedman["p"] >= ALPHA:
+        yield f"No clear winner: Friedman's test finds no clear difference {figures}."
+        yield lead
+        return
+    yield lead
+    yield f"Friedman's test finds that the methods differ {figures}."
+    for test, key in (("Nemenyi's test", "nemenyi_p"), ("Wilcoxon-Holm", "wilcoxon_holm_p")):
+        for method in (leader, *tied):
+            pairs = (pair for pair in comparison["pairs"] if pair["better"] == method)
+            beaten = [pair["worse"] for pair in pairs if pair[key] < ALPHA]
+            outcome = f"ahead of {listed(beaten)}" if beaten else "not clearly ahead of any other"
+            yield f"By {test}, {method!r} is {outcome}."
+
+
+def _first_ranked(comparison: Comparison) -> list[str]:
+    ranks = comparison["mean_ranks"]
+    return [method for method, rank in ranks.items() if rank == min(ranks.values())]

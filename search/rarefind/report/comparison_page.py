@@ -1,17 +1,23 @@
-"""A comparison as HTML and CSV, with its critical-difference diagram and its sentences."""
+"""A comparison as HTML and CSV, with its critical-difference diagram."""
 
 import bisect
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 from markupsafe import Markup
 
 from rarefind.decision.rank_tests import ALPHA
-from rarefind.errors import listed, plural
 from rarefind.files import replacing, write_json
+from rarefind.report.comparison import (
+    Comparison,
+    findings,
+    is_clearly_behind,
+    ranked_data,
+    standings,
+)
 from rarefind.report.pages import render
 from rarefind.report.tables import write_for_spreadsheets
 
@@ -21,13 +27,16 @@ _WORST, _BEST, _AXIS, _NAMES = 10, 180, 52, 200
 _MOST_TICKS, _LONGEST_NAME = 8, 28
 
 
-def write_comparison(comparison: dict[str, Any], folder: Path) -> None:
+def write_comparison(comparison: Comparison, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     page = render(
         "comparison.html",
         c=comparison,
         name=folder.name,
         findings=findings(comparison),
+        standings=standings(comparison),
+        first=ranked_data(comparison),
+        is_behind=partial(is_clearly_behind, comparison),
         diagram=_diagram(comparison),
         alpha=ALPHA,
     )
@@ -40,28 +49,7 @@ def write_comparison(comparison: dict[str, Any], folder: Path) -> None:
     write_json(folder / "comparison.json", comparison)
 
 
-def findings(comparison: dict[str, Any]) -> Iterator[str]:
-    leader, rank = next(iter(comparison["mean_ranks"].items()))
-    sets = plural(comparison["sets"], "data set")
-    yield f"{leader!r} has the best mean rank, {rank:.2f}, over {sets}."
-    if not (friedman := comparison["friedman"]):
-        yield "Rank tests need at least two methods and two data sets."
-        return
-    figures = f"(chi-square {friedman['chi_square']:.4f}, p = {friedman['p']:.2g})"
-    if friedman["p"] >= ALPHA:
-        yield f"Friedman's test finds no clear difference between the methods {figures}."
-        return
-    yield f"Friedman's test finds that the methods differ {figures}."
-    for test, key in (("Nemenyi's test", "nemenyi_p"), ("Wilcoxon-Holm", "wilcoxon_holm_p")):
-        beaten = [
-            p["worse"] for p in comparison["pairs"] if p["better"] == leader and p[key] < ALPHA
-        ]
-        yield f"By {test}, it " + (
-            f"is ahead of {listed(beaten)}." if beaten else "is not clearly ahead of any other."
-        )
-
-
-def _diagram(comparison: dict[str, Any]) -> Markup | None:
+def _diagram(comparison: Comparison) -> Markup | None:
     """Methods hang from their mean rank, and a bar joins those that Nemenyi cannot tell apart.
 
     Rank 1 is on the right, as in Demsar (2006), so that all names fit beside it on a phone.

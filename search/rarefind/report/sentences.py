@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from rarefind.config.settings import GoalSettings
 from rarefind.errors import listed, plural
 from rarefind.record.documents import Overview
 
@@ -297,6 +298,10 @@ def data_size(data: Overview) -> str:
         return plural(data["images"], "image")
     pictured = " and an image" if data.get("images") else ""
     return f"{data['rows']:,} rows, {plural(data['features'], 'feature')}{pictured}"
+
+
+def goal(point: GoalSettings, metric: str) -> str:
+    return settings({"metric": metric} | point.model_dump(exclude_defaults=True))
 
 
 def settings(point: dict[str, Any]) -> str:

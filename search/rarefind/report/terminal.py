@@ -145,27 +145,23 @@ def print_inspection(found: dict[str, Any]) -> None:
 
 
 def print_comparison(comparison: dict[str, Any]) -> None:
-    from rarefind.report.comparison_page import findings
+    from rarefind.report.comparison import findings, standings
 
-    console, sets = make_console(), list(comparison["scores"])
+    console = make_console()
     console.print(plain(" ".join(findings(comparison)), "bold"), end="\n\n")
-    metric = sentences.capitalised(sentences.metric_name(comparison["metric"], 2))
-    console.print(plain(f"{metric}, {comparison['basis']}:"))
-    columns = {"Mean rank": {m: f"{rank:.2f}" for m, rank in comparison["mean_ranks"].items()}}
-    for name, scores in [
-        ("Mean", comparison["means"]),
-        *((name, comparison["scores"][name]) for name in sets),
-    ]:
-        columns[name] = {
-            method: "-" if score is None else number(score) for method, score in scores.items()
-        }
+    metric = sentences.metric_name(comparison["metric"], comparison["classes"])
+    ends = ", with 95% intervals" if comparison["sets"] == 1 and comparison["intervals"] else ""
+    console.print(plain(f"{sentences.capitalised(metric)}, {comparison['basis']}{ends}:"))
+    columns = standings(comparison)
     room = console.width - min(max(map(len, comparison["means"])), 40)
     while columns:  # As many tables as it takes to fit the window.
-        widths = itertools.accumulate(max(len(name), 7) + 2 for name in columns)
+        widths = itertools.accumulate(
+            max(map(len, [name, *column.values()])) + 2 for name, column in columns.items()
+        )
         names = list(columns)[: max(sum(width <= room for width in widths), 1)]
         table, shown = new_table("Method", *names), [columns.pop(name) for name in names]
         for method in comparison["means"]:
-            table.add_row(plain(method), *(column[method] for column in shown))
+            table.add_row(plain(method), *(plain(column.get(method, "")) for column in shown))
         console.print(table, end="\n")
         console.print()
     for note in comparison["notes"]:

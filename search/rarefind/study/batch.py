@@ -18,8 +18,7 @@ from rarefind.execution.executor import Executor
 from rarefind.record.folder import StudyFolder
 from rarefind.record.summary import summarise
 from rarefind.report.batch_progress import BatchProgress
-from rarefind.report.comparison import compare_studies
-from rarefind.study.compare import publish_comparison
+from rarefind.study.compare import compare_studies, publish_comparison
 from rarefind.study.driver import Driver, needs_work
 from rarefind.study.plan import checked_space, plan_study
 from rarefind.tracking.tracker import Tracker

@@ -1,43 +1,43 @@
-"""A comparison as one MLflow run, with its ranks as metrics and its page attached."""
+"""A comparison as one MLflow run, with its table and ranks as metrics and its page attached."""
 
-import hashlib
-import time
+from collections.abc import Iterator
 from pathlib import Path
-
-from mlflow.entities import Metric, Param
+from typing import Any
 
 from rarefind.files import read_json
-from rarefind.tracking.run_data import ROLE_TAG, unique_names
+from rarefind.tracking.page_run import log_page
+from rarefind.tracking.run_data import unique_names
 from rarefind.tracking.store import Store
-
-_CONTENT_TAG = "rarefind.comparison"
 
 
 def log_comparison(store: Store, folder: Path) -> dict[str, str]:
-    """The same comparison is logged once, however often it is made."""
-    client, experiment = store.client, store.experiment_id("comparisons")
-    comparison = read_json(file := folder / "comparison.json")
-    content = hashlib.sha256(file.read_bytes()).hexdigest()[:16]
-    found = client.search_runs([experiment], f"tags.`{_CONTENT_TAG}` = '{content}'")
-    tags = {ROLE_TAG: "comparison", _CONTENT_TAG: content}
-    run = (
-        found[0] if found else client.create_run(experiment, tags=tags, run_name=folder.name)
-    ).info
-    if run.status != "FINISHED":
-        values = {
-            f"friedman_{name}": value for name, value in (comparison["friedman"] or {}).items()
-        }
-        if comparison["critical_difference"]:
-            values["critical_difference"] = comparison["critical_difference"]
-        for key, method in zip(unique_names(comparison["means"]), comparison["means"], strict=True):
-            values[f"mean_rank.{key}"] = comparison["mean_ranks"][method]
-            values[f"mean.{key}"] = comparison["means"][method]
-        metrics = [
-            Metric(name, value, int(time.time() * 1000), 0) for name, value in values.items()
-        ]
-        params = [Param(key, str(comparison[key])) for key in ("metric", "basis", "sets")]
-        client.log_batch(run.run_id, metrics, params, synchronous=True)
-        for suffix in ("html", "csv", "json"):
-            client.log_artifact(run.run_id, str(folder / f"comparison.{suffix}"))
-        client.set_terminated(run.run_id)
-    return {"experiment_id": experiment, "run_id": run.run_id}
+    files = [folder / f"comparison.{suffix}" for suffix in ("json", "html", "csv")]
+    comparison = read_json(files[0])
+    return log_page(
+        store,
+        store.experiment_id("comparisons"),
+        files,
+        role="comparison",
+        name=folder.name,
+        metrics=dict(_metrics(comparison)),
+        params={key: comparison[key] for key in ("metric", "basis", "sets")},
+    )
+
+
+def _metrics(comparison: dict[str, Any]) -> Iterator[tuple[str, float]]:
+    yield from ((f"friedman_{name}", v) for name, v in (comparison["friedman"] or {}).items())
+    if comparison["critical_difference"]:
+        yield "critical_difference", comparison["critical_difference"]
+    means, scores = comparison["means"], comparison["scores"]
+    for method_key, method in zip(unique_names(means), means, strict=True):
+        yield f"mean_rank.{method_key}", comparison["mean_ranks"][method]
+        yield f"mean.{method_key}", means[method]
+        for data_key, data in zip(unique_names(scores), scores, strict=True):
+            cell = f"{data_key}.{method_key}"
+            if (score := scores[data][method]) is not None:
+                yield f"score.{cell}", score
+            if ends := comparison["intervals"].get(data, {}).get(method):
+                yield from ((f"score.{cell}.{end}", ends[end]) for end in ("low", "high"))
+            if gap := comparison["differences"].get(data, {}).get(method):
+                yield f"minus_best.{cell}", gap["value"]
+                yield from ((f"minus_best.{cell}.{end}", gap[end]) for end in ("low", "high"))

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from rarefind.config.settings import GoalSettings
 from rarefind.record.decisions import own_point, point_in_force
 from rarefind.record.documents import StudyResult
 from rarefind.record.folder import StudyFolder
@@ -30,7 +29,7 @@ def in_force(folder: StudyFolder, trials: list[Trial], result: StudyResult) -> I
     summary = summary_of(folder, trials, result)
     is_met = all(limit["met"] for limit in result["limits"])
     tags = {
-        "goal": _goal(point_in_force(folder), result["model"]["metric"]),
+        "goal": sentences.goal(point_in_force(folder), result["model"]["metric"]),
         "rule": sentences.rule(summary),
         "limits": "none" if not result["limits"] else "met" if is_met else "NOT met",
         REVISION_TAG: result["model"]["revision"],
@@ -40,14 +39,10 @@ def in_force(folder: StudyFolder, trials: list[Trial], result: StudyResult) -> I
         " ".join(sentences.answer(summary)),
         f"Goal in force: {tags['goal']}. Rule: {tags['rule']}.",
     ]
-    if (own := _goal(own_point(folder), summary["metric"])) != tags["goal"]:
+    if (own := sentences.goal(own_point(folder), summary["metric"])) != tags["goal"]:
         said.append(f"That was set by decide. The trials were scored for the goal {own}.")
     metrics = result_metrics(result, folder.manifest())
     if result["limits"]:
         metrics["limits_met"] = float(is_met)
     tags = {key: as_value(value) for key, value in tags.items()}
     return InForce(tags, metrics, as_markdown(said), is_met)
-
-
-def _goal(point: GoalSettings, metric: str) -> str:
-    return sentences.settings({"metric": metric} | point.model_dump(exclude_defaults=True))
