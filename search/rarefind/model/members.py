@@ -9,7 +9,7 @@ import numpy as np
 from rarefind import allocation
 from rarefind.arrays import Array
 from rarefind.config.configuration import Config, Params
-from rarefind.decision.calibration import Calibration
+from rarefind.decision.calibration import Calibration, logarithms
 from rarefind.features.fitted import Inputs, Transform, widened
 from rarefind.features.preparation import Preparation
 from rarefind.methods.learners.predictor import Predictor
@@ -54,7 +54,9 @@ class Member:
         return Config.of(self.params)
 
 
-def fold_probabilities(members: list[Member], inputs: Inputs, fold: int) -> Array:
+def fold_probabilities(
+    members: list[Member], inputs: Inputs, fold: int, *, logs: bool = False
+) -> Array:
     """The ensemble as one fold knows it. Members that prepare alike share the work."""
     prepared: dict[tuple[str, bool], Array] = {}
     summed = np.zeros((len(inputs), len(members[0].calibration.biases)))
@@ -63,12 +65,23 @@ def fold_probabilities(members: list[Member], inputs: Inputs, fold: int) -> Arra
         key = member.config.preparation_key, model.preparation.native
         if key not in prepared:
             prepared[key] = model.prepare(inputs)
-        summed += member.weight * member.calibration.probabilities(model.scores(prepared[key]))
+        own = member.calibration.probabilities(model.scores(prepared[key]))
+        summed += member.weight * (logarithms(own) if logs else own)
     return summed
 
 
 def mean_probabilities(members: list[Member], inputs: Inputs) -> Array:
-    """The mean over folds, a bounded number of rows at a time."""
+    summed = _sum_over_folds(members, inputs, logs=False)
+    return summed / summed.sum(axis=1, keepdims=True)
+
+
+def mean_logarithms(members: list[Member], inputs: Inputs) -> Array:
+    """Of the probabilities. The difference of two is linear in whatever the members' scores are."""
+    return _sum_over_folds(members, inputs, logs=True) / len(members[0].folds)
+
+
+def _sum_over_folds(members: list[Member], inputs: Inputs, *, logs: bool) -> Array:
+    """A bounded number of rows at a time."""
     folds, classes = range(len(members[0].folds)), len(members[0].calibration.biases)
     summed = np.zeros((len(inputs), classes))
     added = max(sum(len(t.features()) for t in member.folds[0].transforms) for member in members)
@@ -79,6 +92,6 @@ def mean_probabilities(members: list[Member], inputs: Inputs) -> Array:
     with ThreadPoolExecutor(min(len(folds), allocation.cores())) as pool:
         for start in range(0, len(inputs), step):
             rows = slice(start, start + step)
-            predict = partial(fold_probabilities, members, inputs.take(rows))
+            predict = partial(fold_probabilities, members, inputs.take(rows), logs=logs)
             summed[rows] = sum((pool.map if threaded else map)(predict, folds))
-    return summed / summed.sum(axis=1, keepdims=True)
+    return summed
