@@ -26,7 +26,7 @@ _CLOCK = (
 _TIME = re.compile(_CLOCK)
 # Unix's `date` puts the year after the time, and SAS a colon before it.
 _DATE_AND_TIME = re.compile(
-    rf"(?P<date>[^:]{{5,40}}?)(?:,? (?:at )?|(?<=\d)[t:_]){_CLOCK}(?P<year> \d{{4}})?"
+    rf"(?P<date>[^:]{{5,40}}?)(?:,? (?:at )?|(?<=\d)[t:_]|-(?=\d\d:\d\d:)){_CLOCK}(?P<year> \d{{4}})?"
 )
 _DOTTED_CLOCK = re.compile(r"(?<=\d[ -])(\d\d)\.(\d\d)\.(\d\d)(?=[. ]|$)")  # Oracle and Db2.
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
