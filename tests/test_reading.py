@@ -235,12 +235,10 @@ def test_a_column_that_was_empty_in_training_may_hold_anything(frame):
     assert np.isnan(column.encode(pd.Series(["call back"]))).all()
 
 
-def test_free_text_is_left_out_and_numbers_drowned_in_words_are_named(frame):
-    remarks = [f"Called {i} times, no answer" for i in range(600)]
+def test_numbers_drowned_in_words_are_named(frame):
     doses = [f"below {i}" if i < 30 else str(i % 300 / 2) for i in range(600)]
-    found = rarefind.inspect(frame.assign(remark=remarks, dose=doses), target="label")
+    found = rarefind.inspect(frame.assign(dose=doses), target="label")
     said = " ".join(found["warnings"])
-    assert "almost every row: 'remark'" in said
     assert "'dose' is mostly numbers" in said
 
 

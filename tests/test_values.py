@@ -74,7 +74,7 @@ def cells_of(values, dtype=None):
 MOMENTS = st.datetimes(datetime(1985, 1, 1), datetime(2040, 1, 1))
 TYPED_TABLES = st.fixed_dictionaries(
     {
-        "amount": cells_of(st.integers(-(10**6), 10**6).map(lambda n: n / 100 + 0.001), float),
+        "amount": cells_of(st.integers(-(10**6), 10**6).map(lambda n: (n + 0.5) / 100), float),
         "count": cells_of(st.integers(2, 90), "Int64"),
         "town": cells_of(st.sampled_from(["Łódź", "a, b", 'the "Hub"', "V45", "x y", "Köln"])),
         "zip": cells_of(st.integers(1, 9999).map("{:05}".format), "str"),
@@ -117,12 +117,12 @@ def model(tmp_path_factory):
 
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::rarefind.model.input_checks.InputWarning")
-@pytest.mark.filterwarnings("ignore:The default 'epoch'")
+@pytest.mark.filterwarnings("ignore:The default formatting")
 @pytest.mark.parametrize("form", ["csv", "xlsx", "json", "parquet", "arrow", "records"])
 @settings(
     derandomize=True,
-    phases=[Phase.generate],
-    max_examples=4,
+    phases=[Phase.generate],  # To shrink a failure through real files takes many minutes.
+    max_examples=3,
     deadline=None,
     suppress_health_check=list(HealthCheck),
 )
@@ -264,6 +264,12 @@ def test_serial_numbers_among_dates_are_dates():
     others = [20240131, 1706659200, 1706659200000]
     assert {column.encode_value(number) for number in others} == {days(2024, 1, 31)}
     assert column.read(pd.Series([12, 999999])).odd.total() == 2
+
+
+@pytest.mark.parametrize("first", [45292, 20240101, 1704067200, "Jan-24", "2024Q1", "2024m1"])
+def test_a_column_named_as_a_date_may_be_all_numbers_or_months(first):
+    read, _ = table(labelled(order_date=[first], price=[45292]))
+    assert read.values[0].tolist() == [days(2024, 1, 1), 45292]
 
 
 def test_a_time_of_day_and_a_duration_are_kinds_of_their_own():

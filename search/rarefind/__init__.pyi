@@ -38,3 +38,4 @@ from .methods.learners.one_vs_one_classifier import (
     BoostedOneVsOneClassifier as BoostedOneVsOneClassifier,
 )
 from .methods.samplers import GANOverSampler as GANOverSampler
+from .model.input_checks import InputWarning as InputWarning

@@ -26,10 +26,12 @@ _CLOCK = (
 _TIME = re.compile(_CLOCK)
 # Unix's `date` puts the year after the time, and SAS a colon before it.
 _DATE_AND_TIME = re.compile(
-    rf"(?P<date>[^:]{{5,40}}?)(?:,? (?:at )?|(?<=\d)[t:_]|-(?=\d\d:\d\d:)){_CLOCK}(?P<year> \d{{4}})?"
+    rf"(?P<date>[^:]{{5,40}}?)(?:,? (?:at )?|(?<=\d)[t:_]|-(?=\d\d:\d\d:))"
+    rf"{_CLOCK}(?P<year> \d{{4}})?"
 )
 _DOTTED_CLOCK = re.compile(r"(?<=\d[ -])(\d\d)\.(\d\d)\.(\d\d)(?=[. ]|$)")  # Oracle and Db2.
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
+_QUARTER = re.compile(r"((?:19|20)\d\d)[- ]?q([1-4])")
 _DAY, _YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?", r"(?P<year>\d{4}|\d\d)"
 _MONTH = r"(?P<month>[a-z]{3,9})\.?"
 _DATES = [
@@ -41,6 +43,7 @@ _DATES = [
         rf"{_MONTH}[-/ ]{_DAY}(?:[-/ ]|, ?){_YEAR}",
         rf"(?P<year>\d{{4}})[-/ ]?{_MONTH}(?:[-/ ]?{_DAY})?",
         rf"{_MONTH}(?:[-/ ]|, )?(?P<year>\d{{4}})",
+        r"(?P<month>[a-z]{3})-(?P<year>\d\d)",
         r"(?P<year>(?:19|20)\d\d)(?:[-/](?=\d\d)|m)(?P<month>\d\d?)",
         r"(?P<month>\d\d?)[-/](?P<year>(?:19|20)\d\d)",
     )
@@ -100,6 +103,8 @@ def written_date(word: str) -> Written | None:
 @lru_cache(maxsize=1 << 15)
 def _calendar_date(text: str) -> Written | None:
     text = _WEEKDAY.sub("", text)
+    if quarter := _QUARTER.fullmatch(text):
+        return Written(int(quarter[1]), 3 * int(quarter[2]) - 2, 1, False, False)
     if parts := _OPEN_ORDER.fullmatch(text):
         first, _, second, year = parts.groups()
         return Written(int(year), int(first), int(second), True, len(year) == 2)

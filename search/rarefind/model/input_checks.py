@@ -90,7 +90,7 @@ class InputCheck:
             for note, count in self._odd_cells.most_common()
         ]
         for note in notes:
-            warnings.warn(note, InputWarning, stacklevel=3)
+            warnings.warn(note, InputWarning, stacklevel=4)
 
     def _count(self, note: str, cells: int, example: str) -> None:
         self._odd_cells[note] += cells

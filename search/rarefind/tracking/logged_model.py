@@ -17,7 +17,7 @@ from mlflow.entities import LoggedModel, LoggedModelOutput, Metric
 from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
 from mlflow.models import Model, ModelSignature
-from mlflow.types.schema import AnyType, ColSpec, Schema
+from mlflow.types.schema import AnyType, ColSpec, ParamSchema, ParamSpec, Schema
 
 import rarefind
 from rarefind import offline
@@ -183,4 +183,5 @@ def _signature(interface: Interface) -> ModelSignature:
     return ModelSignature(
         inputs=Schema([ColSpec(AnyType(), name) for name in interface["inputs"]]),
         outputs=Schema(list(map(ColSpec, types, outputs))),
+        params=ParamSchema([ParamSpec("allow_shift", "boolean", False)]),
     )

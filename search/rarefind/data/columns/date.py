@@ -19,7 +19,9 @@ from rarefind.readers.conventions import Conventions
 _SPREADSHEET_EPOCH = -25569  # 30 December 1899.
 _YEARS_AROUND = 15  # How far from the years of training a bare number is still taken for a date.
 _ISO = r"[12]\d{3}-\d\d-\d\d(?:[T ]\d\d:\d\d[\d:.+Z-]*)?|^$"
-_DATE_NAME = re.compile(r"(?i)date|time|_at$|modified")
+_DATE_NAME = re.compile(r"(?i:(\b|_)(date|datetime|day|dob|timestamp)$|^date_|_at$)|[a-z]Date$")
+# From about 1950 to 2060 as a spreadsheet's days or as 20240131, and from 2001 as Unix time.
+_SERIALS = ((18_000, 60_000), (19_000_000, 21_000_000), (1e9, 3e9), (1e12, 3e12))
 
 
 @dataclass(frozen=True)
@@ -34,11 +36,11 @@ class DateColumn(Column):
     def fit(cls, sample: Sample) -> Self | None:
         column = cls(sample.name)
         days = column.at_once(sample.cells, sample.conventions)
-        if days is None and _are_milliseconds(sample):
-            days = sample.cells.to_numpy(float, na_value=np.nan) / 1000 / DAY
         if days is not None:
             return None if _is_empty_text(sample, days) else column._spanning(days)
-        if plain_numbers(sample.cells, ".") is not None or not sample.mostly(_could_be_date):
+        if (numbers := plain_numbers(sample.cells, ".")) is not None:
+            return column._of_bare_numbers(sample, numbers[np.isfinite(numbers)])
+        if not sample.mostly(_could_be_date):
             return None
         words = [word for word in sample.values if isinstance(word, str) and not word.isdigit()]
         if not any(map(written_date, words)) and not any(map(_is_typed, sample.values)):
@@ -87,14 +89,34 @@ class DateColumn(Column):
 
     def _serial(self, number: float, written: Conventions) -> float | None:
         """A spreadsheet's day number, or seconds to nanoseconds since 1970: whichever fits."""
-        if written.form == "json" and number % 1000 == 0 and not 0 < number < 1e5:
-            readings = [number / 1000 / DAY, number / DAY]
+        if written.form == "json" and number % (DAY * 1000) == 0:
+            readings = [number / 1000 / DAY]
         elif abs(number) < 1e5:
             readings = [round((number + _SPREADSHEET_EPOCH) * DAY, 3) / DAY] * (number > 366)
         else:
             readings = [number / per_second / DAY for per_second in (1, 1e3, 1e6, 1e9)]
         years = range(self.first_year - _YEARS_AROUND, self.last_year + _YEARS_AROUND + 1)
         return next((days for days in readings if year_of(days) in years), None)
+
+    def _of_bare_numbers(self, sample: Sample, numbers: Array) -> Self | None:
+        """Numbers are dates only under a name that says so, or as pandas writes them to JSON."""
+        is_named, is_json = _DATE_NAME.search(sample.name), sample.conventions.form == "json"
+        if not len(numbers) or not (is_named or is_json):
+            return None
+        low, high = numbers.min(), numbers.max()
+        are_milliseconds = np.median(np.abs(numbers)) > 1e11 and max(-low, high) < 5e12
+        if is_json and are_milliseconds and (is_named or not (numbers % 1000).any()):
+            return self._spanning(numbers / 1000 / DAY)
+        if not is_named or not any(least < low and high < most for least, most in _SERIALS):
+            return None
+        days = replace(self, first_year=1900, last_year=2100).encode(sample.cells)
+        if np.isfinite(days).sum() < len(numbers):
+            return None
+        sample.notes.append(
+            f"{sample.name!r} is read as dates, since its name says so and its "
+            f"{plural(len(numbers), 'number')} fit. Use --numeric if they are quantities."
+        )
+        return self._spanning(days)
 
     def _spanning(self, days: Array) -> Self:
         if np.isnan(days).all():
@@ -144,16 +166,6 @@ def _could_be_date(value: object) -> bool:
 
 def _is_empty_text(sample: Sample, days: Array) -> bool:
     return sample.cells.dtype.kind != "M" and bool(np.isnan(days).all())
-
-
-def _are_milliseconds(sample: Sample) -> bool:
-    """As pandas writes dates to JSON: whole seconds, or under a name that tells."""
-    if sample.conventions.form != "json" or sample.cells.dtype.kind not in "if":
-        return False
-    sizes = sample.cells.dropna().abs()
-    if not len(sizes) or sizes.median() < 1e11 or sizes.max() > 5e12:
-        return False
-    return bool(_DATE_NAME.search(sample.name) or (sizes % 1000 == 0).all())
 
 
 def _order(sample: Sample, texts: dict[str, Written]) -> str | None:
