@@ -248,3 +248,21 @@ def test_an_evaluation_is_one_run_beside_its_study(study, capsys):
     )
     assert run.data.metrics["evaluation_f1"] == first["scores"]["f1"]["value"]
     assert "evaluation.html" in [file.path for file in client.list_artifacts(run.info.run_id)]
+
+
+@pytest.mark.parametrize("names", [("None", "mild", "severe"), (0, 1, 2)])
+def test_one_class_of_many_is_found_against_the_rest(search, names):
+    def rows(seed):
+        return imbalanced(600, (0.6, 0.25, 0.15), names, seed)
+
+    result = search(rows(0), positive=names[2], trials=1)
+    later = rows(1)
+    later["label"] = later["label"].astype(object).mask(later.index >= 500, "NA")
+
+    found = rarefind.evaluate(result, later)
+
+    positives = int((rows(0)["label"] == names[2]).sum())
+    assert result.data["classes"] == {"(rest)": 600 - positives, str(names[2]): positives}
+    flagged = result.predict(later[:500]) == str(names[2])
+    f1 = metrics.f1_score(later["label"][:500] == names[2], flagged)
+    assert (found["labelled_rows"], found["scores"]["f1"]["value"]) == (500, pytest.approx(f1))

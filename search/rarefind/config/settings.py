@@ -151,7 +151,9 @@ class DataSettings(ReadSettings):
     target: Text | None = setting(
         None, "COL", "the column that holds the class", Trait.NOT_IDENTITY
     )
-    positive: Text | None = setting(None, "LABEL", "the class to find, of two (default: rarer)")
+    positive: Text | None = setting(
+        None, "LABEL", "the class to find against the rest (default: the rarer of two)"
+    )
     drop: Names = setting([], "COL", "leave a column out; repeat for more")
     keep: Names = setting([], "COL", "use a column as it is, though it looks like an identifier")
     categorical: Names = setting([], "COL", "read a column of numbers as category codes")

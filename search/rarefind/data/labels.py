@@ -23,6 +23,7 @@ Label: TypeAlias = str | int | float | bool
 
 MOST_CLASSES = 1000
 UNLABELLED = -1
+REST = "(rest)"  # The class of every label but the positive one, where there were many.
 _STRAY_PUNCTUATION = re.compile(r"""^["'`\u2018\u201c]+|["'`\u2019\u201d.,;:!]+$""")
 
 
@@ -85,9 +86,26 @@ def _marks(labels: Collection[str]) -> list[str]:
     return [mark for mark in marks if mark not in meant]
 
 
+def against_the_rest(classes: list[Label], positive: str) -> tuple[list[Label], str]:
+    """Two classes, and a note. Both are text, since few libraries take labels of mixed types."""
+    kept = classes[class_index(classes, positive, "`positive`")]
+    others = listed([label for label in classes if label != kept])
+    return [REST, as_text(kept)], f"{kept!r} is found against the rest: {others} are {REST!r}."
+
+
+def _is_of_the_rest(value: object, positive: Label) -> bool:
+    """As in `_marks`, `None` is a class among words."""
+    return not is_missing(value) or (loosely(value) == "none" and bare_number(positive) is None)
+
+
 def encode_labels(cells: pd.Series, classes: Sequence[Label]) -> Array:
     codes, values = distinct(cells)
     positions = _positions(classes, values)
+    if classes[0] == REST and len(classes) == 2:
+        positions = [
+            0 if at != 1 and _is_of_the_rest(value, classes[1]) else at
+            for value, at in zip(values, positions, strict=True)
+        ]
     if strangers := [value for value, at in zip(values, positions, strict=True) if at is None]:
         raise InputError(
             f"These labels are not among the classes of the training data: {listed(strangers)}."
@@ -97,7 +115,7 @@ def encode_labels(cells: pd.Series, classes: Sequence[Label]) -> Array:
 
 def could_be_labels(cells: pd.Series, classes: Sequence[Label]) -> bool:
     known = [position is not None for position in _positions(classes, cells.dropna())]
-    return sum(known) >= len(known) / 2
+    return any(known) if REST in classes else sum(known) >= len(known) / 2
 
 
 def class_index(classes: Sequence[Label], name: object, role: str) -> int:

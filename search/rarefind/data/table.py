@@ -23,7 +23,7 @@ from rarefind.data.columns import (
     texts_of,
 )
 from rarefind.data.identifiers import looks_like_identifier
-from rarefind.data.labels import UNLABELLED, Label, encode_labels, find_classes
+from rarefind.data.labels import UNLABELLED, Label, against_the_rest, encode_labels, find_classes
 from rarefind.data.positions import goes_by_position
 from rarefind.errors import InputError, listed, plural
 from rarefind.readers.cells import as_text, find_name
@@ -151,6 +151,9 @@ def build_table(
             frame[name["target"]], from_text=not raw.is_typed, as_written=as_written
         )
         notes = [*raw.notes, *notes]
+        if settings.positive is not None and len(classes) > 2:
+            classes, note = against_the_rest(classes, settings.positive)
+            notes.append(note)
         reserved = {column for role, column in name.items() if role != "cost"}
         columns, encoded = _feature_columns(raw, settings, reserved, name.get("cost"), notes)
     if not columns and not image_column:

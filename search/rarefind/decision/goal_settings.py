@@ -31,11 +31,6 @@ class TrivialGoalError(InputError):
 def build_goal(settings: GoalSettings, positive: str | None, table: Table) -> Goal:
     classes, common = len(table.classes), int(table.counts.argmax())
     if positive is not None:
-        if classes > 2:
-            raise InputError(
-                f"`positive` is for two classes, and there are {classes}. "
-                "To protect one of many, use --min-recall CLASS=R or --costs."
-            )
         common = 1 - class_index(table.classes, positive, "`positive`")
     costs = _costs(settings, table, common)
     goal = Goal(
