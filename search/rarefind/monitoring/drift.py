@@ -20,6 +20,7 @@ _RISK = 0.02  # Of naming any column by chance.
 # Tenths, and more cuts in the tails, where a few wild values would be lost in a tenth.
 _QUANTILES = np.array([0.01, *np.arange(1, 10) / 10, 0.99, 1])
 _MOST_LEVELS = 20
+_SURE_TO_BE_SEEN = 5  # Training rows or groups that a level is expected to have.
 _LEAST_SHARE = 0.001  # For an empty cell, whose logarithm would be infinite.
 _SINGLETON_DOUBT = 4  # The variance of Good and Turing's estimate, over that of a plain share.
 
@@ -101,20 +102,23 @@ def _by_level(column: CategoryColumn, before: Array, after: Array, groups: Array
     # whose level no other row or group has (Good and Turing).
     owners = before if groups is None else np.unique(np.stack([before, groups]), axis=1)[0]
     owners = np.bincount(owners, minlength=unseen + 1)
-    owners[missing] = len(before) + 1
-    before = np.where(owners[before] == 1, unseen, before)
-    after = np.where(owners[after] == 0, unseen, after)
-    # Chosen by both samples together, so that the choice favours neither.
-    sizes = np.bincount(np.append(before, after), minlength=unseen + 1)[:missing]
-    sizes[owners[:missing] < 2] = 0
-    kept = np.argsort(-sizes, kind="stable")[: min(_MOST_LEVELS, np.count_nonzero(sizes))]
+    # Chosen by both samples together, so that the choice favours neither. A level that training
+    # could well have missed is here only by luck, and would seem to have become rarer.
+    shares = np.bincount(np.append(before, after), minlength=unseen) / (len(before) + len(after))
+    is_common = (shares[:missing] * owners.sum() >= _SURE_TO_BE_SEEN) & (owners[:missing] > 0)
+    kept = np.argsort(-shares[:missing] * is_common, kind="stable")
+    kept = kept[: min(_MOST_LEVELS, is_common.sum())]
+    owners[[*kept, missing]] = len(before) + 1
+    alone, is_new = owners[before] == 1, owners[after] == 0
+    # Fewer new levels than were expected are no news, and count among the rarer ones.
+    apart = unseen if is_new.mean() > alone.mean() else unseen + 1
+    before, after = np.where(alone, apart, before), np.where(is_new, apart, after)
     names = [repr(column.levels[level]) for level in kept]
     names += ["missing", "at levels not seen in training", "at its rarer levels"]
-    cell = np.full(unseen + 1, len(names) - 1)
+    cell = np.full(unseen + 2, len(names) - 1)
     cell[[*kept, missing, unseen]] = np.arange(len(names) - 1)
     doubts = np.ones(len(names))
-    if (owners == 1).any():
-        doubts[-2:] = _SINGLETON_DOUBT
+    doubts[-2:] = _SINGLETON_DOUBT
     return _Cells(cell[before], cell[after], np.eye(len(names), dtype=bool), names, doubts)
 
 
@@ -165,6 +169,8 @@ def _independent_rows(
     # The worst cell speaks for all, since groups may be alike in one range and not in another.
     effect = max((spread / np.maximum(rows * shares * (1 - shares), 1e-12)).max(), 1)
     usual_size = (sizes**2).sum() / rows
+    if shares.max() == 1:  # Nothing shows how alike a group's rows are, so take the worst.
+        effect = usual_size
     correlation = min((effect - 1) / (usual_size - 1), 1) if usual_size > 1 else 1
     new_size = min(usual_size, new_rows)
     if new_groups is not None:
