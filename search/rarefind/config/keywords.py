@@ -31,6 +31,7 @@ class ReadKeywords(TypedDict, total=False):
 
 class PredictKeywords(ReadKeywords, total=False):
     allow_shift: bool | None
+    history: object  # A path or a DataFrame, or a list of them.
 
 
 class DataKeywords(ReadKeywords, total=False):
@@ -44,6 +45,8 @@ class DataKeywords(ReadKeywords, total=False):
     weight: str | None
     group: str | None
     time_column: str | None
+    entity: Names
+    label_delay: Duration
     image_column: str | None
 
 

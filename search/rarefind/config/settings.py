@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
+from rarefind.config.spans import seconds_in, written
 from rarefind.config.yes_no import yes_or_no
 from rarefind.errors import InputError, unknown
 
@@ -16,8 +17,6 @@ DEFAULT_TRIALS = 60
 RUNS_FOLDER = "rarefind-runs"
 
 _MEMBERS = 6
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
-_SPAN = r"(\d+(?:\.\d*)?|\.\d+)\s*(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:r|our)?s?|d(?:ays?)?)"
 
 
 def as_list(value: Any) -> list[Any]:
@@ -32,9 +31,21 @@ def _seconds(value: Any) -> Any:
         return value.total_seconds()
     if not isinstance(value, str) or re.fullmatch(r"[-\d.\s]+", value):
         return value
-    if not re.fullmatch(rf"(\s*{_SPAN})+\s*", value.lower()):
+    if (seconds := seconds_in(value)) is None:
         raise ValueError("write a duration such as 90s, 5m or 1h30m")
-    return sum(float(n) * _SECONDS[unit[0]] for n, unit in re.findall(_SPAN, value.lower()))
+    return seconds
+
+
+def _delay(value: Any) -> Any:
+    """In one spelling. A bare number is in the unit of a time column that holds plain numbers."""
+    if value is None:
+        return None
+    if re.fullmatch(r"\d+(\.\d*)?|\.\d+", text := str(value).strip()):
+        return f"{float(text):.15g}"
+    seconds = value.total_seconds() if hasattr(value, "total_seconds") else seconds_in(text)
+    if seconds is None or seconds < 0:
+        raise ValueError("write a duration such as 0s, 12h or 7d")
+    return written(seconds)
 
 
 def _share(value: Any) -> Any:
@@ -143,6 +154,9 @@ class PredictSettings(ReadSettings):
     allow_shift: bool | None = setting(
         None, "", "predict even if a column is plainly unlike the training data"
     )
+    history: Annotated[list[Any], BeforeValidator(as_list)] = setting(
+        [], "FILE", "the rows since training, as their entities' history; repeatable"
+    )
 
 
 class DataSettings(ReadSettings):
@@ -164,12 +178,25 @@ class DataSettings(ReadSettings):
     time_column: Text | None = setting(
         None, "COL", "always test on later rows than were trained on"
     )
+    entity: Names = setting(
+        [], "COL", "a customer, card or machine whose earlier rows become features; repeatable"
+    )
+    label_delay: Annotated[str | None, BeforeValidator(_delay)] = setting(
+        None, "T", "how long a label takes to arrive, such as 7d; lets labels be history"
+    )
     image_column: Text | None = setting(
         None,
         "COL",
         "the column of image paths (default: found by its file names)",
         Trait.NOT_IDENTITY,
     )
+
+    @model_validator(mode="after")
+    def _history_needs_time(self) -> Self:
+        for key in ("entity", "label_delay"):
+            if getattr(self, key) and not self.time_column:
+                raise ValueError(f"`{key}` needs `time_column`, to tell which rows came earlier")
+        return self
 
 
 class SplitSettings(Group):

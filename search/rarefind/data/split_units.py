@@ -27,6 +27,9 @@ def identical_rows(table: Table) -> Array:
         return pd.factorize(table.look_alikes)[0]
     values = table.comparable()
     cells = pd.DataFrame(np.where(np.isnan(values), np.inf, values + 0.0), copy=False)
+    if table.events:  # With another past, the same cells make other features.
+        ids = table.events.codes[: table.events.entities, : len(values)]
+        cells = cells.assign(time=table.times, **{f"id {k}": own for k, own in enumerate(ids)})
     return pd.factorize(pd.util.hash_pandas_object(cells, index=False))[0]
 
 

@@ -92,12 +92,10 @@ class Splitter:
         self._units, self._rows, self.notes = units.codes, units.rows, units.notes
 
     def main(self) -> Splits:
-        splits, times = self._with_holdout(), self._table.times
-        if times is not None and self._table.groups is not None:
+        splits, table = self._with_holdout(), self._table
+        if table.times is not None and table.groups is not None:
             last = len(splits) - 1
-            earlier = int(
-                (times[: self._table.own_rows] < times[splits.validation(last)].min()).sum()
-            )
+            earlier = int(self._known_before(splits.validation(last), self._rows).sum())
             if (used := len(splits.train(last))) < 0.9 * earlier:
                 self.notes.append(
                     "Groups recur over time, and none may be on both sides, so the last fold "
@@ -134,12 +132,15 @@ class Splitter:
         usable = np.ones(len(rows), bool)
         if table.groups is not None:
             usable &= ~np.isin(table.groups[rows], table.groups[test])
-        if table.times is not None:
+        if table.label_delay:
+            usable &= self._known_before(test, rows)
+        elif table.times is not None:
             usable &= table.times[rows] <= table.times[test].min()
         if not usable.all():
             self.notes.append(
                 f"{plural(int((~usable).sum()), 'row')} left out for sharing a group with the "
-                "test set or coming after its start."
+                f"test set or {'being labelled' if table.label_delay else 'coming'} after its "
+                "start."
             )
         plain = table.groups is None and table.times is None
         twins = self._units if plain and self._keeps_twins else identical_rows(table)
@@ -175,14 +176,22 @@ class Splitter:
 
     def _round(self, rows: Array, folds: int) -> list[tuple[Array, Array]]:
         """Training and validation rows for one round of folds."""
-        lead = 0.0 if self._table.times is None else _FIRST_TRAINING_SHARE
         units = len(np.unique(self._units[rows]))
         if units >= folds:
+            lead = self._share_before_folds(rows)
             parts = self._deal(rows, [lead, *[(1 - lead) / folds] * folds])
             tested = [rows[parts == fold + 1] for fold in range(folds)]
             pairs = [(self._training_for(test, rows), test) for test in tested]
             if all(len(train) and len(test) for train, test in pairs):
                 return pairs
+        if self._table.label_delay:
+            clock = self._table.clock
+            span = clock.words(int(np.ptp(self._ticks[: self._table.own_rows])))
+            raise InputError(
+                f"The rows span {span}, too little for {folds} folds and any holdout when each "
+                f"must start {clock.words(self._table.label_delay)} after the rows that it trains "
+                "on. Give more rows, or lower `folds`, `holdout` or `label_delay`."
+            )
         if self._table.times is not None:
             raise InputError(
                 f"Cannot make {folds} folds in time order: a fold is empty, or has no earlier rows "
@@ -194,9 +203,32 @@ class Splitter:
 
     def _training_for(self, tested: Array, rows: Array) -> Array:
         usable = ~np.isin(self._units[rows], self._units[tested])
-        if (times := self._table.times) is not None:
-            usable &= times[rows] < times[tested].min(initial=np.inf)
+        if self._table.times is not None and len(tested):
+            usable &= self._known_before(tested, rows)
         return rows[usable]
+
+    def _known_before(self, tested: Array, rows: Array) -> Array:
+        """Whether each row's label has arrived when the first tested row comes."""
+        times, delay = self._table.times, self._table.label_delay
+        assert times is not None
+        if not delay:
+            return times[rows] < times[tested].min()
+        return self._ticks[rows] + delay <= self._ticks[tested].min()
+
+    def _share_before_folds(self, rows: Array) -> float:
+        """The first fold trains on its usual share of the rows that the label delay leaves."""
+        if self._table.times is None:
+            return 0.0
+        if not (delay := self._table.label_delay):
+            return _FIRST_TRAINING_SHARE
+        ticks = self._ticks[rows]
+        known = np.mean(ticks + delay <= ticks.max())
+        return float(np.mean(ticks < np.quantile(ticks, _FIRST_TRAINING_SHARE * known) + delay))
+
+    @cached_property
+    def _ticks(self) -> Array:
+        assert self._table.times is not None
+        return self._table.clock.ticks(self._table.times)
 
     def _deal(self, rows: Array, shares: Sequence[float]) -> Array:
         if self._table.times is None:

@@ -1,7 +1,8 @@
 """The user's data as arrays: features, labels, and the columns with a special role."""
 
 import hashlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 
 from rarefind.arrays import Array
 from rarefind.config.settings import DataSettings
+from rarefind.data.clock import Clock
 from rarefind.data.columns import (
     UNSEEN,
     CategoryColumn,
@@ -22,6 +24,8 @@ from rarefind.data.columns import (
     infer_column,
     texts_of,
 )
+from rarefind.data.episodes import episodes
+from rarefind.data.event_log import EventLog
 from rarefind.data.identifiers import looks_like_identifier
 from rarefind.data.labels import UNLABELLED, Label, against_the_rest, encode_labels, find_classes
 from rarefind.data.positions import goes_by_position
@@ -62,6 +66,9 @@ class Table:
     new_codes: Array | None = None  # The test set's cells that are no level, column by column.
     target_position: int | None = None  # None if the labels came apart from the features.
     texts: dict[str, list[str]] = field(default_factory=dict)  # `values` has only their lengths.
+    events: EventLog | None = None  # Where entities are named.
+    label_delay: int | None = None  # In the ticks of `clock`.
+    unlabelled_times: Array | None = None  # Of the rows that were left out for lack of a label.
 
     @property
     def own_rows(self) -> int:
@@ -70,6 +77,19 @@ class Table:
     @property
     def counts(self) -> Array:
         return np.bincount(self.labels[: self.own_rows], minlength=len(self.classes))
+
+    @cached_property
+    def clock(self) -> Clock:
+        assert self.time_column is not None
+        assert self.times is not None
+        return Clock.fit(self.time_column, self.times[: self.own_rows])
+
+    @cached_property
+    def episodes(self) -> Array | None:
+        if self.events is None or self.times is None:
+            return None
+        ids = self.events.codes[: self.events.entities, : len(self.labels)]
+        return episodes(ids, self.times, self.labels != self.counts.argmax())
 
     def new_codes_in(self, column: int) -> list[str]:
         """In the order of their rows."""
@@ -101,6 +121,9 @@ class Table:
         for role in ("weights", "groups", "times", "amounts"):
             if getattr(self, role) is not None:
                 parts[f"the {role}"] = _digest(getattr(self, role), [])
+        if events := self.events:
+            halves = events.codes.view(np.uint32)
+            parts["the history"] = _digest(halves, [_digest(events.unlabelled, [])])
         if self.image_digests is not None:
             parts["the images"] = _digest(np.empty(0), self.image_digests.tolist())
         return parts
@@ -141,6 +164,9 @@ def build_table(
     name = {role: _column_named(raw, at, f"{role} column") for role, at in roles.items() if at}
     if clash := [role for role in name if role != "target" and name[role] == name["target"]]:
         raise InputError(f"{name['target']!r} cannot be both the target and the {clash[0]} column.")
+    entities = sorted(_columns_named(raw, settings.entity, "entity"))
+    if clash := [role for role in name if name[role] in entities and role != "group"]:
+        raise InputError(f"{name[clash[0]]!r} cannot be both an entity and the {clash[0]} column.")
     _require_one_header(raw, name["target"])
     if like:
         classes, columns, notes = like.classes, like.columns, []
@@ -155,16 +181,19 @@ def build_table(
             classes, note = against_the_rest(classes, settings.positive)
             notes.append(note)
         reserved = {column for role, column in name.items() if role != "cost"}
+        reserved |= set(entities) - _columns_named(raw, settings.keep, "keep")
         columns, encoded = _feature_columns(raw, settings, reserved, name.get("cost"), notes)
-    if not columns and not image_column:
+    if not columns and not image_column and not entities:
         raise InputError(" ".join(["No feature columns are left.", *notes]))
 
-    target, parts, labels = name["target"], [], []
+    target, parts, labels, others = name["target"], [], [], []
     for part in [raw] if test is None else [raw, _like_training(as_raw(test), raw, target)]:
-        part.select([*(column.name for column in columns), *name.values()])
+        part.select([*(column.name for column in columns), *name.values(), *entities])
         found = encode_labels(part.cells(target), classes)
         if unlabelled := int((found == UNLABELLED).sum()):
-            notes.append(f"{plural(unlabelled, 'row')} without a label: left out.")
+            fate = "used as history only" if entities else "left out"
+            notes.append(f"{plural(unlabelled, 'row')} without a label: {fate}.")
+            others.append(part.with_frame(part.frame[found == UNLABELLED]))
         parts.append(part.with_frame(part.frame[found != UNLABELLED]) if unlabelled else part)
         labels.append(found)
     if test is not None and len(set(np.unique(labels[1])) - {UNLABELLED}) < 2:
@@ -206,7 +235,30 @@ def build_table(
     )
     if table.weights is not None and not np.bincount(table.labels, table.weights).all():
         raise InputError(f"The weights in {name['weight']!r} are 0 for a whole class.")
+    if time_column:
+        table = _as_events(table, parts, others, entities, settings.label_delay)
     return table, notes
+
+
+def _as_events(
+    table: Table,
+    labelled: list[RawTable],
+    unlabelled: list[RawTable],
+    entities: list[str],
+    delay: str | None,
+) -> Table:
+    """A row that has neither a label nor a time is no one's history."""
+    clock, timed, times = table.clock, [], [np.empty(0)]
+    for part in unlabelled:
+        own = encode(part, [clock.column])[:, 0]
+        timed.append(part.with_frame(part.frame[np.isfinite(own)]))
+        times.append(own[np.isfinite(own)])
+    return replace(
+        table,
+        events=EventLog.of(labelled, timed, entities, table.columns) if entities else None,
+        label_delay=None if delay is None else clock.length(delay, "`label_delay`"),
+        unlabelled_times=np.concatenate(times),
+    )
 
 
 def _column_named(raw: RawTable, name: str, role: str) -> str:

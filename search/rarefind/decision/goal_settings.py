@@ -57,6 +57,7 @@ def build_goal(settings: GoalSettings, positive: str | None, table: Table) -> Go
 def truth_of(table: Table, units: Array | None = None) -> Truth:
     """`units` are sets of rows that are not independent, where those are more than the groups."""
     groups = table.groups if units is None else units
+    groups = table.episodes if groups is None else groups
     return Truth(table.labels, table.weights, table.amounts, groups, table.times)
 
 

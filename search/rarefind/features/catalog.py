@@ -3,11 +3,12 @@
 from rarefind.features.codes.source import CodeSource
 from rarefind.features.date_parts import DateSource
 from rarefind.features.generated import GeneratedSource
+from rarefind.features.history.source import HistorySource
 from rarefind.features.images.source import ImageSource
 from rarefind.features.source import FeatureSource
 from rarefind.features.text.source import TextSource
 
 SOURCES: dict[str, type[FeatureSource]] = {
     source.name: source
-    for source in (ImageSource, DateSource, CodeSource, GeneratedSource, TextSource)
+    for source in (ImageSource, DateSource, CodeSource, GeneratedSource, TextSource, HistorySource)
 }

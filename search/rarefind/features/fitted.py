@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import ClassVar, Protocol, Self
 
 import numpy as np
 
 from rarefind.arrays import Array
-from rarefind.config.settings import ReadSettings
+from rarefind.config.settings import PredictSettings
+from rarefind.data.positions import Trained
 from rarefind.readers.raw_table import RawTable
 
 
@@ -53,7 +54,8 @@ class Request:
     """What a model was asked to score."""
 
     data: object
-    how: ReadSettings
+    how: PredictSettings
+    model: Trained
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,8 @@ class Piece:
 class Encoder:
     """Makes a source's blocks for new rows, once for all members and folds."""
 
+    keeps_history: ClassVar[bool] = False
+
     def encode(self, pieces: Iterator[Piece], request: Request) -> Iterator[Piece]:
         """The same pieces, with this source's blocks added."""
         raise NotImplementedError
@@ -84,6 +88,14 @@ class Encoder:
 
     def input_names(self) -> list[str]:
         return list(self.origins())
+
+    def optional_names(self) -> list[str]:
+        """Input columns that it reads where they are given."""
+        return []
+
+    def updated(self, request: Request) -> Self:
+        """With the request's rows as history, if it keeps any."""
+        return self
 
     def output_names(self) -> list[str]:
         return []

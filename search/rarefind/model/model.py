@@ -1,8 +1,8 @@
 """The delivered model: raw columns in, probabilities and the tuned decision out."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ from rarefind.data.profile import Profile
 from rarefind.data.sources import read_pieces, read_raw
 from rarefind.decision.rule import Rule
 from rarefind.decision.truth import Costs
+from rarefind.errors import InputError
 from rarefind.features.fitted import Encoder, Inputs, Piece, Request
 from rarefind.model.copied import with_copied
 from rarefind.model.input_checks import InputCheck
@@ -31,7 +32,8 @@ class Model:
     """Its methods take a DataFrame, an array, one row or a table's path. Columns match by name.
 
     A feature source may take more, such as a folder of photos or a list of their paths.
-    `reading` takes the settings that say how a file is read, such as `sheet`, and `allow_shift`.
+    `reading` takes the settings that say how a file is read, such as `sheet`; `allow_shift`;
+    and `history`, the rows between training and these.
     """
 
     classes: list[Label]
@@ -101,6 +103,16 @@ class Model:
         for piece in self._pieces(data, reading, in_one=False):
             yield with_copied(self._answer(piece), piece.raw, copy)
 
+    def updated(self, rows: Any, **reading: Any) -> Self:
+        """This model with newer rows, or newer labels of its rows, in its history. No refit."""
+        self._require_history()
+        request = Request(rows, validated(PredictSettings, reading), self)
+        return replace(self, encoders=[encoder.updated(request) for encoder in self.encoders])
+
+    def _require_history(self) -> None:
+        if not any(encoder.keeps_history for encoder in self.encoders):
+            raise InputError("This model uses no history: its study had no --entity.")
+
     def frame(self, decisions: Array, probabilities: Array) -> pd.DataFrame:
         frame = pd.DataFrame(probabilities, columns=self._probability_names)
         frame.insert(0, "prediction", self.classes_[decisions])
@@ -110,7 +122,10 @@ class Model:
         self, data: object, reading: dict[str, Any], *, in_one: bool, decides: bool = True
     ) -> Iterator[Piece]:
         how = validated(PredictSettings, reading)
-        request, check = Request(data, how), InputCheck(self.columns, self.profile, how.allow_shift)
+        if how.history:
+            self._require_history()
+        request = Request(data, how, self)
+        check = InputCheck(self.columns, self.profile, how.allow_shift)
         cost = self.cost_column if decides else None
         pieces: Iterator[Piece] = (
             Piece(

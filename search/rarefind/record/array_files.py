@@ -10,6 +10,7 @@ import numpy as np
 
 from rarefind.arrays import Array
 from rarefind.data.columns import Column, stored_column
+from rarefind.data.event_log import EventLog
 from rarefind.data.splits import Splits
 from rarefind.data.table import Table
 from rarefind.errors import SearchError
@@ -43,6 +44,9 @@ def save_table(folder: StudyFolder, table: Table, splits: Splits) -> dict[str, A
             arrays["values"] = half
     if texts := parts.pop("texts"):
         arrays["texts"] = np.frombuffer(json.dumps(texts).encode(), np.uint8)
+    if table.events:
+        arrays |= table.events.arrays()
+        parts["events"] = table.events.written()
     save_arrays(folder.table_file, **arrays)
     rest = {name: part for name, part in parts.items() if name not in arrays}
     time_column = table.time_column and _written(table.time_column)
@@ -61,6 +65,8 @@ def load_table(folder: StudyFolder) -> tuple[Table, Splits]:
     parts["values"] = parts["values"].astype(float, copy=False)
     if "texts" in parts:
         parts["texts"] = json.loads(parts["texts"].tobytes())
+    if parts.get("events"):
+        parts["events"] = EventLog.stored(parts["events"], parts)
     splits = Splits(**{f.name: parts.pop(f.name) for f in fields(Splits) if f.name in parts})
     return Table(**parts), splits
 

@@ -16,6 +16,7 @@ from rarefind.config.space import Component, Space, load_space, shipped_spaces
 from rarefind.config.study_file import name_of_data, read_study_file
 from rarefind.data.checks import warnings_about
 from rarefind.data.costs import read_costs
+from rarefind.data.entity_hints import entity_hints
 from rarefind.data.image_table import build_image_table, image_column, read_rows
 from rarefind.data.sources import with_target
 from rarefind.data.splits import Splits, Splitter
@@ -79,7 +80,7 @@ def inspect_data(data: Any, y: Any, given: dict[str, Any]) -> dict[str, Any]:
         columns.append(
             {"name": table.image_column, "type": "image", "distinct": distinct, "missing": 0}
         )
-    warnings = [*notes, *warnings_about(table)]
+    warnings = [*notes, *warnings_about(table), *entity_hints(table)]
     return {
         "data": table.overview(),
         "target": table.target,
@@ -165,6 +166,7 @@ def _plan(
         notes=[
             *notes,
             *warnings_about(table),
+            *entity_hints(table),
             *splitter.notes,
             *_cautions(space, table, splits),
         ],
