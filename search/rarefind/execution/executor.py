@@ -14,6 +14,8 @@ from rarefind.evaluation.workspace import Machine, Problem, Workspace
 from rarefind.execution.resources import local_allowance
 from rarefind.tasks import Attempt, Outcome, Task
 
+_FEEDERS = {("xgboost", "DataIter"), ("catboost", "Pool")}
+
 
 def logged(outcome: Outcome, printed: str = "") -> Outcome:
     """Put in the study's log what a task printed, and how it failed if it did."""
@@ -117,12 +119,11 @@ class _OutOfTime(BaseException):
     """Not an `Exception`, so that no estimator's own handler swallows it."""
 
 
-def _is_feeding_xgboost(frame: FrameType | None) -> bool:
-    """Its compiled code calls a `DataIter`, and would drop the error and train on partial data."""
-    import xgboost
-
+def _is_feeding_a_booster(frame: FrameType | None) -> bool:
+    """Compiled code that reads its rows through Python drops an error there, and may crash."""
     callers = (caller.f_locals.get("self") for caller, _ in traceback.walk_stack(frame))
-    return any(isinstance(caller, xgboost.DataIter) for caller in callers)
+    kinds = (kind for caller in callers for kind in type(caller).__mro__)
+    return any((kind.__module__.partition(".")[0], kind.__name__) in _FEEDERS for kind in kinds)
 
 
 @contextmanager
@@ -135,7 +136,7 @@ def _alarm(seconds: float) -> Iterator[None]:
 
     def ring(_: int, frame: FrameType | None) -> None:
         nonlocal has_rung
-        if not _is_feeding_xgboost(frame):
+        if not _is_feeding_a_booster(frame):
             has_rung = True
             raise _OutOfTime
         signal.setitimer(signal.ITIMER_REAL, 0.01)
@@ -148,6 +149,9 @@ def _alarm(seconds: float) -> Iterator[None]:
         if has_rung:  # CatBoost reports whatever a signal's handler raises as Ctrl-C.
             raise _OutOfTime from None
         raise
+    else:
+        if has_rung:  # Something swallowed the error, so the result cannot be trusted.
+            raise _OutOfTime
     finally:
         signal.setitimer(signal.ITIMER_REAL, *earlier)
         signal.signal(signal.SIGALRM, handler)
