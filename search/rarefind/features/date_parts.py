@@ -5,7 +5,7 @@ no cycle that the data has not been through twice, and no gap that just follows 
 """
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -19,6 +19,7 @@ from rarefind.data.columns import DateColumn, TimeColumn, encode
 from rarefind.data.table import Table
 from rarefind.features.fitted import Encoder, Feature, Inputs, Piece, Request
 from rarefind.features.source import FeatureSource, FoldRows, optional
+from rarefind.readers.conventions import Conventions
 
 _TIME = "the time column"
 _MOST_DATES_WITH_GAPS = 8
@@ -79,6 +80,12 @@ class TimeEncoder(Encoder):
         for piece in pieces:
             blocks = {**piece.inputs.blocks, _TIME: encode(piece.raw, [self.column])}
             yield replace(piece, inputs=Inputs(piece.inputs.values, blocks))
+
+    def encode_one(
+        self, record: Mapping[str, object], values: Array, written: Conventions
+    ) -> Mapping[str, Array]:
+        days = self.column.read_one(record[self.column.name], written)
+        return {_TIME: np.array([[days]], float)}
 
     def origins(self) -> dict[str, list[str]]:
         return {self.column.name: [_TIME]}

@@ -9,6 +9,7 @@ import numpy as np
 from rarefind.arrays import Array
 from rarefind.config.settings import PredictSettings
 from rarefind.data.positions import Trained
+from rarefind.readers.conventions import Conventions
 from rarefind.readers.raw_table import RawTable
 
 
@@ -77,6 +78,15 @@ class Encoder:
     def encode(self, pieces: Iterator[Piece], request: Request) -> Iterator[Piece]:
         """The same pieces, with this source's blocks added."""
         raise NotImplementedError
+
+    def encode_one(
+        self, record: Mapping[str, object], values: Array, written: Conventions
+    ) -> Mapping[str, Array] | None:
+        """Its blocks for one row, with no pandas. `values` are the table's columns of that row.
+
+        None sends the row through `encode`.
+        """
+        return None
 
     def origins(self) -> dict[str, list[str]]:
         """The names of its blocks, under the raw column that each comes from."""

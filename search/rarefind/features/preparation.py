@@ -1,17 +1,18 @@
 """Impute, scale and one-hot encode, with statistics from training rows only."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 
 import numpy as np
 
 from rarefind.arrays import Array
 from rarefind.features.level_rates import level_rates
-from rarefind.methods.one_hot import MOST_LEVELS, one_hot
+from rarefind.features.level_table import MISSING_LEVEL, LevelTable
+from rarefind.methods.one_hot import MOST_LEVELS
 
 CHOICES = {"scale": ("standard", "power", "minmax", "robust"), "impute": ("median", "mean", "zero")}
 
-_MISSING_LEVEL = -2.0
+_TINY = 2.0**-100
 _POWERS = (1.0, 0.5, 0.25, 0.0, -0.5, 1.5)
 _SAMPLE_ROWS = 1000
 _FAR = 10_000  # Of float32's seven digits, this leaves three.
@@ -39,44 +40,41 @@ class Preparation:
 
     def compact(self, values: Array) -> Array:
         numbers = values[:, self.numeric]
-        numbers = _transformed(
-            np.where(np.isnan(numbers), self.fill, numbers) / self.unit, self.power
-        )
-        scaled = np.clip((numbers - self.centre) / self.spread, -1e4, 1e4)
-        codes = np.nan_to_num(values[:, self.categorical], nan=_MISSING_LEVEL)
-        rated = [
-            rates[_places(levels, column)]
-            for (column, levels), rates in zip(self._large(codes), self.rates, strict=False)
-        ]
-        flags = np.isnan(values[:, self.flagged])
-        return np.hstack([scaled, *rated, flags, codes], dtype=np.float32)
+        numbers = np.where(np.isnan(numbers), self.fill, numbers) / self.unit
+        numbers = (_transformed(numbers, self.power, self._bent) - self.centre) / self.spread
+        blocks = [np.maximum(np.minimum(numbers, _FAR), -_FAR)]
+        codes = np.fmax(values[:, self.categorical], MISSING_LEVEL)
+        if self.rates:
+            rated = self._rates.take(self._table.slots(codes)[:, self._is_large], axis=0)
+            blocks.append(rated.reshape(len(values), rated.shape[1] * rated.shape[2]))
+        if len(self.flagged):
+            blocks.append(np.isnan(values[:, self.flagged]))
+        return np.concatenate([*blocks, codes], axis=1, dtype=np.float32)
 
     def expand(self, compact: Array) -> Array:
         if self.native:
-            return self._with_gaps_and_codes(compact)
+            return self.with_codes(compact)
+        if not len(self.categorical):
+            return np.array(compact, np.float32, order="C")
         start = compact.shape[1] - len(self.categorical)
-        blocks = [compact[:, :start]]
-        for codes, levels, shares in zip(compact.T[start:], self.levels, self.shares, strict=True):
-            blocks.append(one_hot(codes, levels, shares))
-            if len(levels) > MOST_LEVELS:
-                blocks.append(np.append(shares / shares.max(), 0)[_places(levels, codes), None])
-        return np.ascontiguousarray(np.hstack(blocks, dtype=np.float32))
+        return self._table.beside_one_hot(compact[:, :start], compact[:, start:])
 
-    def _with_gaps_and_codes(self, compact: Array) -> Array:
+    def with_codes(self, compact: Array) -> Array:
         """Numbers with their gaps back, and then each category as its level's rank by size."""
         start = compact.shape[1] - len(self.categorical)
-        numbers, flags = np.split(compact[:, :start], [start - len(self.flagged)], axis=1)
-        numbers, has_number = numbers.copy(), np.isin(self.flagged, self.numeric)
-        gappy = np.searchsorted(self.numeric, self.flagged[has_number])
-        numbers[:, gappy] = np.where(flags[:, has_number] > 0.5, np.nan, numbers[:, gappy])
-        columns = zip(compact.T[start:], self.levels, self._ranks, strict=True)
-        codes = [ranks[_places(levels, column), None] for column, levels, ranks in columns]
-        return np.hstack([numbers, flags[:, ~has_number], *codes], dtype=np.float32)
+        blocks = [compact[:, : start - len(self.flagged)]]
+        if len(self.flagged):
+            flags, (has_number, gappy) = compact[:, start - len(self.flagged) : start], self._gaps
+            numbers = blocks[0].copy()
+            numbers[:, gappy] = np.where(flags[:, has_number] > 0.5, np.nan, numbers[:, gappy])
+            blocks = [numbers, flags[:, ~has_number]]
+        if len(self.categorical):
+            blocks.append(self._table.ranks.take(self._table.slots(compact[:, start:])))
+        return np.concatenate(blocks, axis=1, dtype=np.float32)
 
     def native_columns(self) -> list[tuple[int, str]]:
         """The source of each column of the native form, and what it holds if not the same."""
-        large = [len(levels) > MOST_LEVELS for levels in self.levels]
-        rated = zip(self.categorical[large], self.rates, strict=True)
+        rated = zip(self.categorical[self._is_large], self.rates, strict=True)
         return [
             *((source, "") for source in self.numeric),
             *((source, "rate") for source, rates in rated for _ in rates.T),
@@ -86,14 +84,8 @@ class Preparation:
 
     def ranked_levels(self) -> list[Array]:
         """For each category, the source's code behind each native one. Below 0 is a gap."""
-        both = zip(self.levels, self._ranks, strict=True)
-        return [levels[np.argsort(ranks[:-1])] for levels, ranks in both]
-
-    @cached_property
-    def _ranks(self) -> list[Array]:
-        """For each category: each level's rank, the commonest first, and last an unknown one's."""
-        orders = (np.argsort(-shares, kind="stable") for shares in self.shares)
-        return [np.append(np.argsort(order), len(order)) for order in orders]
+        both = zip(self.levels, self.shares, strict=True)
+        return [levels[np.argsort(-shares, kind="stable")] for levels, shares in both]
 
     def transform(self, values: Array) -> Array:
         return self.expand(self.compact(values))
@@ -104,26 +96,46 @@ class Preparation:
         A training row's rates come from other rows, or a learner would read its label in them.
         """
         compact, start = self.compact(values), len(self.numeric)
-        large = self._large(compact[:, compact.shape[1] - len(self.categorical) :])
-        if not large:
+        if not self._is_large.any():
             return self, compact
-        rates, own = zip(
-            *(level_rates(_places(v, c), len(v), labels) for c, v in large), strict=True
+        slots = self._table.slots(compact[:, compact.shape[1] - len(self.categorical) :])
+        each = (
+            level_rates(self._table.places[slots[:, at]], len(self.levels[at]), labels)
+            for at in np.flatnonzero(self._is_large)
         )
+        rates, own = zip(*each, strict=True)
         added = sum(block.shape[1] for block in own)
         nominal = self.nominal + added * (self.nominal >= start)
         compact = np.hstack([compact[:, :start], *own, compact[:, start:]], dtype=np.float32)
         return replace(self, rates=list(rates), nominal=nominal), compact
 
-    def _large(self, codes: Array) -> list[tuple[Array, Array]]:
-        both = zip(codes.T, self.levels, strict=True)
-        return [(column, levels) for column, levels in both if len(levels) > MOST_LEVELS]
+    @cached_property
+    def _table(self) -> LevelTable:
+        return LevelTable(self.levels, self.shares)
 
+    @cached_property
+    def _is_large(self) -> Array:
+        return np.array([len(levels) > MOST_LEVELS for levels in self.levels], bool)
 
-def _places(levels: Array, codes: Array) -> Array:
-    """Each code's place among the levels, or one past the last if it is not there."""
-    at = np.searchsorted(levels, codes).clip(max=len(levels) - 1)
-    return np.where(levels[at] == codes, at, len(levels))
+    @cached_property
+    def _rates(self) -> Array:
+        return self._table.by_slot(
+            dict(zip(np.flatnonzero(self._is_large), self.rates, strict=True))
+        )
+
+    @cached_property
+    def _bent(self) -> Array:
+        return np.flatnonzero(self.power != 1)
+
+    @cached_property
+    def _gaps(self) -> tuple[Array, Array]:
+        """Which flags belong to a number, and those numbers' places."""
+        has_number = np.isin(self.flagged, self.numeric)
+        return has_number, np.searchsorted(self.numeric, self.flagged[has_number])
+
+    def __getstate__(self) -> dict[str, object]:
+        """A copy leaves behind the tables that are made on first use."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
 
 def fit_preparation(
@@ -149,10 +161,10 @@ def fit_preparation(
     unit = _medians(np.where(numbers == 0, np.nan, np.abs(numbers)))
     numbers /= unit
     power = _best_powers(numbers) if scale == "power" else np.ones(len(numeric))
-    numbers = _transformed(numbers, power)
+    numbers = _transformed(numbers, power, np.flatnonzero(power != 1))
     centre, spread = _scaling(numbers, scale)
     centre = _near_the_bulk(centre, numbers)
-    codes = np.nan_to_num(values[:, categorical], nan=_MISSING_LEVEL)
+    codes = np.nan_to_num(values[:, categorical], nan=MISSING_LEVEL)
     counted = [np.unique(column, return_counts=True) for column in codes.T]
     return Preparation(
         numeric=numeric,
@@ -196,19 +208,17 @@ def _medians(numbers: Array) -> Array:
     return np.nan_to_num(ordered[middle, np.arange(numbers.shape[1])], nan=1.0)
 
 
-def _transformed(numbers: Array, power: Array) -> Array:
-    """The modulus transform (John and Draper, 1980): Box-Cox of 1 + |x|, keeping the sign."""
-    if (power == 1).all():
-        return numbers
-    numbers = numbers.copy(order="F")
-    for index in np.flatnonzero(power != 1):
-        numbers[:, index] = _modulus(numbers[:, index], power[index])
+def _transformed(numbers: Array, power: Array, bent: Array) -> Array:
+    """In place, for the columns whose power is not 1."""
+    if len(bent):
+        numbers[:, bent] = _modulus(numbers[:, bent], power[bent])
     return numbers
 
 
-def _modulus(numbers: Array, power: float) -> Array:
-    logs = np.log1p(np.abs(numbers))
-    return np.copysign(logs if power == 0 else np.expm1(power * logs) / power, numbers)
+def _modulus(numbers: Array, power: Array | float) -> Array:
+    """The modulus transform (John and Draper, 1980): Box-Cox of 1 + |x|, keeping the sign."""
+    power = power + _TINY  # So that a power of 0 gives its limit, the logarithm.
+    return np.copysign(np.expm1(power * np.log1p(np.abs(numbers))) / power, numbers)
 
 
 def _best_powers(numbers: Array) -> Array:

@@ -8,6 +8,10 @@ MOST_LEVELS = 32
 
 
 def one_hot(codes: Array, levels: Array, shares: Array) -> Array:
-    """A column for each of the commonest levels. Of just two, the rarer says it all."""
+    return codes[:, None] == hot_levels(levels, shares)
+
+
+def hot_levels(levels: Array, shares: Array) -> Array:
+    """The commonest, which each get a column. Of just two, the rarer says it all."""
     commonest = levels[np.argsort(-shares, kind="stable")]
-    return codes[:, None] == (commonest[1:] if len(levels) == 2 else commonest[:MOST_LEVELS])
+    return commonest[1:] if len(levels) == 2 else commonest[:MOST_LEVELS]

@@ -3,7 +3,7 @@
 import re
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -21,6 +21,7 @@ from rarefind.data.identifiers import is_named_as_an_id
 from rarefind.data.profile import Profile, size_deciles
 from rarefind.errors import InputError, listed, plural
 from rarefind.readers.cells import as_text
+from rarefind.readers.conventions import Conventions
 from rarefind.readers.raw_table import RawTable
 
 _FEWEST_ROWS = 30  # Fewer say too little about their source.
@@ -65,6 +66,15 @@ class InputCheck:
             self._refuse_unreadable(values, odd)
         self._rows += rows
         return values
+
+    def encode_one(self, record: Mapping[str, object], written: Conventions) -> Array:
+        values = [column.read_one(record[column.name], written) for column in self.columns]
+        while None in values:
+            column = self.columns[at := values.index(None)]
+            self._count(_odd_cells_of(column), 1, as_text(record[column.name]))
+            values[at] = column.odd_value
+        self._rows += 1
+        return np.array([values], float)
 
     def amounts(self, raw: RawTable, name: str) -> Array:
         """What a miss costs. A negative amount counts by its size, and a gap as a usual one."""

@@ -1,7 +1,8 @@
 """The delivered model: raw columns in, probabilities and the tuned decision out."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -20,7 +21,9 @@ from rarefind.errors import InputError
 from rarefind.features.fitted import Encoder, Inputs, Piece, Request
 from rarefind.model.copied import with_copied
 from rarefind.model.input_checks import InputCheck
-from rarefind.model.members import Member, mean_probabilities
+from rarefind.model.members import Member
+from rarefind.model.one_row import RowReader
+from rarefind.model.scorer import Scorer
 from rarefind.readers.raw_table import RawTable
 
 _CELLS_PER_PIECE = 3_000_000
@@ -71,7 +74,15 @@ class Model:
         learners = {name for one in predictors if one for name in one.packages()}
         return sorted(learners.union(*(encoder.requirements() for encoder in self.encoders)))
 
-    @property
+    @cached_property
+    def scorer(self) -> Scorer:
+        return Scorer(self.members)
+
+    @cached_property
+    def _row_reader(self) -> RowReader:
+        return RowReader(self.columns, self.encoders, self.input_names, self.cost_column)
+
+    @cached_property
     def _probability_names(self) -> list[str]:
         return [f"proba_{label}" for label in self.classes]
 
@@ -87,6 +98,18 @@ class Model:
         """Calibrated probabilities, in the order of `classes_`."""
         pieces = self._pieces(data, reading, in_one=True, decides=False)
         return np.vstack(list(map(self._probabilities, pieces)))
+
+    def predict_one(self, record: Mapping[str, object]) -> dict[str, Any]:
+        """One row's raw values by name, to a dict with the columns of `predict_frame`."""
+        if (row := self._row_reader.read(record)) is None:
+            return self.predict_frame([dict(record)]).to_dict("records")[0]
+        probabilities = self.scorer.probabilities(row.inputs)
+        answer = {"prediction": self.classes[self.rule.decide(probabilities, row.amounts)[0]]}
+        answer.update(zip(self._probability_names, probabilities[0].tolist(), strict=True))
+        if self.savings:
+            saved = self.savings.expected(probabilities, row.amounts)
+            answer["expected_saving"] = float(saved.max())
+        return answer
 
     def predict_frame(self, data: Any, *, copy: Names = None, **reading: Any) -> pd.DataFrame:
         """`prediction`, then `proba_<class>` for each class, and then any column of a source.
@@ -150,10 +173,10 @@ class Model:
     def _probabilities(self, piece: Piece) -> Array:
         """NaN in the rows that can get no prediction."""
         if not piece.unusable:
-            return mean_probabilities(self.members, piece.inputs)
+            return self.scorer.probabilities(piece.inputs)
         probabilities = np.full((len(piece.raw.frame), len(self.classes)), np.nan)
         usable = np.setdiff1d(np.arange(len(piece.raw.frame)), piece.unusable)
-        probabilities[usable] = mean_probabilities(self.members, piece.inputs.take(usable))
+        probabilities[usable] = self.scorer.probabilities(piece.inputs.take(usable))
         return probabilities
 
     def _answer(self, piece: Piece) -> pd.DataFrame:

@@ -37,15 +37,18 @@ class Conventions:
 
     def shown_by(self, frame: pd.DataFrame, how: ReadSettings | None = None) -> Self:
         """With what the first rows show, except where a setting says it."""
-        texts = _sampled_text(frame)
-        leans = {name: decimal_lean(text) for name, text in texts.items()}
-        orders = [name for name, shows in _ORDERS.items() if any(map(shows.search, texts.values()))]
+        return replace(self.shown_in(_sampled_text(frame), how), head=frame.head(ROWS_SAMPLED))
+
+    def shown_in(self, texts: Mapping[str, str], how: ReadSettings | None = None) -> Self:
+        """`texts` has each column's cells, one to a line."""
+        leans = {name: lean for name, text in texts.items() if (lean := decimal_lean(text))}
+        lines = "\n".join(texts.values())
+        orders = [name for name, shows in _ORDERS.items() if shows.search(lines)]
         return replace(
             self,
             decimal=(how and how.decimal) or _mark(sum(leans.values())),
             own_decimals={name: mark for name, lean in leans.items() if (mark := _mark(lean))},
             date_order=(how and how.date_order) or (orders[0] if len(orders) == 1 else None),
-            head=frame.head(ROWS_SAMPLED),
         )
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rarefind.readers.cells import as_plain, is_blank
+from rarefind.readers.cells import as_plain, is_blank, is_missing
 from rarefind.readers.size_limits import require_shape
 
 _CELLS_TRIED = 20
@@ -51,6 +51,21 @@ def flattened(frame: pd.DataFrame, used: Collection[str] | None) -> tuple[pd.Dat
         frame = pd.concat([before, fields, frame.iloc[:, at + 1 :]], axis=1)
         parents |= {name, *inner}
     return frame, parents
+
+
+def flat_record(record: Mapping[str, object], used: Sequence[str]) -> dict[str, object]:
+    """What `flattened` makes of one row. A field that its record leaves out is a gap."""
+    flat = dict(record)
+    for name in used:
+        for at in (at for at, mark in enumerate(name) if mark == "." and name not in flat):
+            if (parent := name[:at]) not in flat:
+                continue
+            if isinstance(inner := _opened(flat[parent]), dict | list):
+                flat = {f"{parent}.{key}": item for key, item in _items(inner)} | flat
+            elif not is_missing(inner, marks=False):
+                break
+            flat.setdefault(f"{parent}.{name[at + 1 :].partition('.')[0]}", None)
+    return flat
 
 
 def _fields(cells: pd.Series, *, is_wanted: bool) -> pd.DataFrame | None:

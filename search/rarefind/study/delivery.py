@@ -12,7 +12,8 @@ from rarefind.arrays import Array
 from rarefind.data.profile import profile_of
 from rarefind.features.feature_set import FeatureSet
 from rarefind.files import replacing, write_json
-from rarefind.model.members import Member, mean_probabilities
+from rarefind.model.members import Member
+from rarefind.model.scorer import Scorer
 from rarefind.model.storage import save_model
 from rarefind.record.array_files import save_arrays
 from rarefind.record.documents import Findings, StudyResult
@@ -41,7 +42,7 @@ def deliver(
     trials, configs = search.leaderboard.trials, [member.config for member in members]
     inputs = features.inputs(study.table.values, configs)
     encoders = features.encoders(configs, for_estimate=study.is_outer)
-    on_holdout = mean_probabilities(members, inputs.take(study.splits.holdout))
+    on_holdout = Scorer(members).probabilities(inputs.take(study.splits.holdout))
     outputs = outputs | {"on_holdout": on_holdout}
     conclusion = conclude(study, study.operating_point(), members, encoders, **outputs)
     notes = features.notes()

@@ -11,7 +11,8 @@ from rarefind.decision.truth import Truth
 from rarefind.evaluation.workspace import Problem
 from rarefind.features.fitted import Encoder, Inputs
 from rarefind.features.screening import chances_of_noise
-from rarefind.model.members import Member, fold_probabilities
+from rarefind.model.members import Member
+from rarefind.model.scorer import fold_probabilities
 
 _ROWS_PREDICTED = 8000
 _MOST_COLUMNS = 40

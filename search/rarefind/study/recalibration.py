@@ -19,7 +19,8 @@ from rarefind.decision.calibration import (
 )
 from rarefind.decision.tuning import shortfall, tune
 from rarefind.features.fitted import Inputs
-from rarefind.model.members import Member, fold_probabilities
+from rarefind.model.members import Member
+from rarefind.model.scorer import fold_probabilities
 from rarefind.record.array_files import load_scores
 from rarefind.record.study import Study
 

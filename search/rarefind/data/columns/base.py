@@ -92,6 +92,10 @@ class Column(ABC):
             return nan
         return parsed
 
+    def read_one(self, value: object, written: Conventions) -> float | None:
+        """`read_value` as `read` would apply it to a table of one row."""
+        return self.read_value(value, written)
+
     def encode_value(self, value: object) -> float:
         parsed = self.read_value(value)
         return self.odd_value if parsed is None else parsed

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from math import isinf, nan
@@ -120,7 +120,19 @@ class NumberColumn(Column):
             number = _hundredth(number)
         elif unit not in ("", self.unit) and (self.unit or unit not in CURRENCIES):
             return None
+        return self._known(number)
+
+    def _known(self, number: float) -> float:
         return nan if isinf(number) or number in self.unknown_codes else number
+
+    def read_one(self, value: object, written: Conventions) -> float | None:
+        is_bare = type(value) is float or (type(value) is int and abs(value) < 2**63)
+        if is_bare and not self.largest_share:
+            return self._known(float(value))  # type: ignore[arg-type]
+        if (decimal := written.decimal_in(self.name)) != written.decimal:
+            written = replace(written, decimal=decimal)
+        column = self._in_scale_of([value]) if self.largest_share else self
+        return column.read_value(value, written)
 
     def at_once(self, cells: pd.Series, written: Conventions) -> Array | None:
         values = plain_numbers(cells, written.decimal or self.decimal)
@@ -140,10 +152,13 @@ class NumberColumn(Column):
         if self.largest_share:  # The first rows decide for all whether bare numbers are shares.
             has_head = written.head is not None and cells.name in written.head
             head = written.head[cells.name] if has_head else cells  # type: ignore[index]
-            sizes = [abs(number) for number in map(bare_number, head.dropna()) if number]
-            are_points = bool(sizes) and np.quantile(sizes, 0.75) > self.largest_share * _LEEWAY
-            column = replace(self, largest_share=1e-300 if are_points else None)
+            column = self._in_scale_of(head.dropna())
         return Column.read(column, cells, replace(written, decimal=decimal))
+
+    def _in_scale_of(self, cells: Iterable[object]) -> Self:
+        sizes = [abs(number) for number in map(bare_number, cells) if number]
+        are_points = bool(sizes) and np.quantile(sizes, 0.75) > (self.largest_share or 0) * _LEEWAY
+        return replace(self, largest_share=1e-300 if are_points else None)
 
 
 def encode_amounts(raw: RawTable, name: str, role: str, columns: Sequence[Column] = ()) -> Array:

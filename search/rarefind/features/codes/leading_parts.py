@@ -5,7 +5,7 @@ They come from a cell's text, so a code that training never saw still has them.
 
 import re
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -16,6 +16,7 @@ from rarefind.data.columns import UNSEEN, CategoryColumn, code_of
 from rarefind.errors import plural
 from rarefind.features.fitted import Encoder, Inputs, Piece, Request
 from rarefind.methods.one_hot import MOST_LEVELS
+from rarefind.readers.conventions import Conventions
 
 _CUTS = (1, 2, 3, 4, 5, -1, -2)  # So many characters or, if negative, so many segments.
 _SEGMENT = re.compile(r"[^\s./:_-]+")
@@ -84,6 +85,15 @@ class LeadingPartsEncoder(Encoder):
                 cells = piece.raw.cells(parts.column.name)[is_new].tolist() if is_new.any() else []
                 blocks[parts.block] = parts.encode(values, cells)
             yield replace(piece, inputs=Inputs(values, blocks))
+
+    def encode_one(
+        self, record: Mapping[str, object], values: Array, written: Conventions
+    ) -> Mapping[str, Array]:
+        blocks = {}
+        for parts in self.columns:
+            is_new = values[0, parts.place] == UNSEEN
+            blocks[parts.block] = parts.encode(values, [record[parts.column.name]] * int(is_new))
+        return blocks
 
     def origins(self) -> dict[str, list[str]]:
         return {parts.column.name: [parts.block] for parts in self.columns}

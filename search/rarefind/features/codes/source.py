@@ -41,7 +41,7 @@ class LevelStatistics:
 
     def apply(self, inputs: Inputs) -> Array:
         hashes = _hashes(_operands(inputs, self.blocks), self.keys)
-        at = np.searchsorted(self.levels, hashes).clip(max=len(self.levels) - 1)
+        at = np.minimum(self.levels.searchsorted(hashes), len(self.levels) - 1)
         at[self.levels[at] != hashes] = len(self.levels)
         return self.statistics[at].reshape(len(inputs), -1).astype(float)
 
@@ -198,14 +198,14 @@ def _described(columns: list[tuple[str, str]]) -> list[str]:
 
 
 def _operands(inputs: Inputs, blocks: list[str]) -> Array:
-    return np.hstack([inputs.values, *(inputs.blocks[name] for name in blocks)])
+    return np.concatenate([inputs.values, *(inputs.blocks[name] for name in blocks)], axis=1)
 
 
 def _hashes(operands: Array, keys: Array) -> Array:
     """Rows by keys. No two keys share a hash, but by a chance of about one in 2**64."""
     hashes = (keys @ [operands.shape[1], 1] + 1).astype(np.uint64)
     for side in keys.T:
-        cells = np.nan_to_num(operands[:, side], nan=np.inf, posinf=np.inf) + 0.0  # One NaN, one 0.
+        cells = np.fmin(operands[:, side], np.inf) + 0.0  # One NaN, one 0.
         hashes = hashes * _ODD + cells.view(np.uint64)
         hashes = (hashes ^ (hashes >> np.uint64(32))) * _ODD
         hashes ^= hashes >> np.uint64(29)

@@ -36,7 +36,7 @@ def read_event(record: Mapping[str, object], recipe: Recipe, written: Convention
     """One row, with no pandas. No row sees its own label, so that is not read."""
     column = recipe.clock.column
     columns = [column, *(each.column for each in recipe.quantities)]
-    numbers = np.array([each.read_value(record[each.name], written) for each in columns], float)
+    numbers = np.array([each.read_one(record[each.name], written) for each in columns], float)
     if not math.isfinite(numbers[0]):
         raise _timeless(recipe, "the row", record[column.name])
     return Events(

@@ -1,12 +1,14 @@
 """The texts given to a model, as the n-gram counts that its members were fitted on."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from rarefind.data.columns import texts_of
+from rarefind.arrays import Array
+from rarefind.data.columns.text import text_of, texts_of
 from rarefind.features.fitted import Encoder, Inputs, Piece, Request
 from rarefind.features.text.ngrams import count_ngrams
+from rarefind.readers.conventions import Conventions
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -30,6 +32,14 @@ class TextEncoder(Encoder):
             for column, kinds in self.kinds.items():
                 blocks |= count_blocks(column, kinds, texts_of(piece.raw.cells(column)))
             yield replace(piece, inputs=Inputs(piece.inputs.values, blocks))
+
+    def encode_one(
+        self, record: Mapping[str, object], values: Array, written: Conventions
+    ) -> Mapping[str, Array]:
+        blocks = {}
+        for column, kinds in self.kinds.items():
+            blocks |= count_blocks(column, kinds, [text_of(record[column])])
+        return blocks
 
     def origins(self) -> dict[str, list[str]]:
         return {

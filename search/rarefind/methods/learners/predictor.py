@@ -30,4 +30,8 @@ class Predictor:
 def by_class(margins: Array) -> Array:
     """A single column is the log-odds of the second of two classes."""
     margins = margins.reshape(len(margins), -1)
-    return np.hstack([np.zeros_like(margins), margins]) if margins.shape[1] == 1 else margins
+    if margins.shape[1] > 1:
+        return margins
+    both = np.zeros((len(margins), 2), margins.dtype)
+    both[:, 1:] = margins
+    return both

@@ -1,6 +1,7 @@
 """Kernels between rows, in NumPy alone, so that a stored model needs no other library."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -21,8 +22,11 @@ class Kernel(Predictor):
     kernel: dict[str, Any]
 
     def scores(self, X: Array) -> Array:
-        margins = kernel_sums(X, self.rows, self.coefficients, self.kernel)
-        return by_class(margins + self.intercepts)
+        return by_class(_sums(X, self._partner, self.coefficients, self.kernel) + self.intercepts)
+
+    @cached_property
+    def _partner(self) -> Array:
+        return _partner(self.rows, self.kernel)
 
 
 def natural_gamma(X: Array) -> float:
@@ -41,10 +45,13 @@ def similarities(X: Array, rows: Array, kernel: dict[str, Any]) -> Array:
 
 def kernel_sums(X: Array, rows: Array, coefficients: Array, kernel: dict[str, Any]) -> Array:
     """`similarities(...) @ coefficients`, in bounded memory."""
-    partner = _partner(rows, kernel)
-    step = max(_CELLS_AT_A_TIME // (len(rows) + 1), 64)
-    pieces = np.array_split(X.astype(float), 1 + len(X) // step)
-    return np.vstack([_similarities(piece, partner, kernel) @ coefficients for piece in pieces])
+    return _sums(X, _partner(rows, kernel), coefficients, kernel)
+
+
+def _sums(X: Array, partner: Array, coefficients: Array, kernel: dict[str, Any]) -> Array:
+    step = max(_CELLS_AT_A_TIME // (len(coefficients) + 1), 64)
+    pieces = (X[at : at + step].astype(float) for at in range(0, max(len(X), 1), step))
+    return np.concatenate([_similarities(each, partner, kernel) @ coefficients for each in pieces])
 
 
 def _partner(rows: Array, kernel: dict[str, Any]) -> Array:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 Nodes = tuple[Array, Array, Array, Array]
 
 _MOST_ROWS_IN_NUMPY = 400
-_LEVELS_BETWEEN_CHECKS = 4
+_LEVELS_BETWEEN_CHECKS = 5
 _NODES_IN_CACHE, _FEWEST_TREES_AT_A_TIME = 25_000, 4
 _ONE_THREAD = {"nthread": 1}  # A model gives each fold a thread of its own.
 _ROOTS_PARENT = 2**31 - 1
@@ -31,7 +31,7 @@ class TreeWalker:
     """A row goes left where its value is at most the threshold, as in scikit-learn."""
 
     def __init__(self, starts: Array, nodes: Nodes, width: int) -> None:
-        self._roots, self._nodes, self._width = starts[:-1].astype(np.int32), nodes, width
+        self._roots, self._nodes, self._width = starts[:-1].astype(int), nodes, width
         left, right, feature, self._threshold = nodes
         roots, own = np.repeat(self._roots, np.diff(starts)), np.arange(len(left))
         self._is_leaf, children = left == -1, np.stack([left, right]) + roots
@@ -43,28 +43,43 @@ class TreeWalker:
             raise ValueError("The model's trees are damaged.")
         # A leaf leads to itself, so that all rows can take the same number of steps.
         self._next = np.where(self._is_leaf, own, children).T.ravel()
-        self._feature = np.where(self._is_leaf, 0, feature)
+        self._feature = np.where(self._is_leaf, 0, feature).astype(int)
 
     def leaves(self, X: Array) -> Iterator[Array]:
         """Rows by some trees at a time: the node reached, numbered through all trees."""
-        X = np.ascontiguousarray(X, np.float32)
-        if X.shape[1] != self._width:
-            raise ValueError(f"These trees take {self._width} columns, not {X.shape[1]}.")
         if len(X) <= _MOST_ROWS_IN_NUMPY:
-            yield self._walk(X)
+            yield self.walk(X)
             return
+        X = self._checked(X)
         for first_node, booster in self._boosters.items():
             found = booster.inplace_predict(X, predict_type="margin")
             yield found.astype(np.int32).reshape(len(X), -1) + first_node
 
-    def _walk(self, X: Array) -> Array:
-        at = np.tile(self._roots, len(X))
-        row_starts = np.repeat(np.arange(len(X)) * self._width, len(self._roots))
-        while not self._is_leaf.take(at).all():
-            for _ in range(_LEVELS_BETWEEN_CHECKS):
-                cells = X.take(row_starts + self._feature.take(at))
-                at = self._next.take(at + at + (cells > self._threshold.take(at)))
+    def walk(self, X: Array) -> Array:
+        """A few rows by all trees."""
+        X, at, row_starts = self._checked(X).astype(self._threshold.dtype), self._roots, None
+        if len(X) != 1:
+            at = np.tile(at, len(X))
+            row_starts = np.repeat(np.arange(len(X)) * self._width, len(self._roots))
+        for level in range(1, self._depth + 1):
+            cells = self._feature.take(at)
+            cells = X.take(cells if row_starts is None else row_starts + cells)
+            at = self._next.take(at + at + (cells > self._threshold.take(at)))
+            if level % _LEVELS_BETWEEN_CHECKS == 0 and self._is_leaf.take(at).all():
+                break
         return at.reshape(len(X), len(self._roots))
+
+    def _checked(self, X: Array) -> Array:
+        if X.shape[1] != self._width:
+            raise ValueError(f"These trees take {self._width} columns, not {X.shape[1]}.")
+        return np.ascontiguousarray(X, np.float32)
+
+    @cached_property
+    def _depth(self) -> int:
+        depth, level = 0, self._roots
+        while len(splits := level[~self._is_leaf[level]]):
+            depth, level = depth + 1, self._next.reshape(-1, 2)[splits].ravel()
+        return depth
 
     @cached_property
     def _boosters(self) -> dict[int, "xgboost.Booster"]:

@@ -47,6 +47,9 @@ class Trees(Predictor):
         )
 
     def scores(self, X: Array) -> Array:
+        if len(X) == 1 and self.baseline is not None:
+            reached = self.values.take(self._walker.walk(X)).reshape(-1, len(self.baseline))
+            return by_class((reached.sum(axis=0, dtype=float) + self.baseline)[None])
         sums = np.zeros((len(X), self._outputs.shape[1]))
         for start in range(0, len(X), _ROWS_AT_A_TIME):
             rows = slice(start, start + _ROWS_AT_A_TIME)

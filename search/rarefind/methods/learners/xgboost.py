@@ -15,6 +15,7 @@ from rarefind.arrays import Array, Memo, no_memo
 from rarefind.methods.learners.predictor import Predictor, by_class
 from rarefind.methods.learners.stopping import Stopping, likely_rounds
 from rarefind.methods.learners.trees import boosting_cost, walking_cost
+from rarefind.methods.learners.xgboost_one_row import OneRowTrees
 from rarefind.methods.method import Method, Sized, Work
 
 if TYPE_CHECKING:
@@ -167,6 +168,8 @@ class Boosted(Predictor):
 
     def scores(self, X: Array) -> Array:
         rows = _lumped(X, self.categories)
+        if len(rows) == 1 and self._for_one_row:
+            return self._for_one_row.scores(rows)
         return by_class(self._booster.inplace_predict(rows, predict_type="margin"))
 
     def packages(self) -> set[str]:
@@ -178,6 +181,10 @@ class Boosted(Predictor):
 
         # The model gives each fold a thread of its own.
         return xgboost.Booster({"nthread": 1}, model_file=bytearray(self.booster))
+
+    @cached_property
+    def _for_one_row(self) -> OneRowTrees | None:
+        return OneRowTrees.of(self._booster)
 
 
 def _cost(work: Work) -> float:
