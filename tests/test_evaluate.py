@@ -266,3 +266,32 @@ def test_one_class_of_many_is_found_against_the_rest(search, names):
     flagged = result.predict(later[:500]) == str(names[2])
     f1 = metrics.f1_score(later["label"][:500] == names[2], flagged)
     assert (found["labelled_rows"], found["scores"]["f1"]["value"]) == (500, pytest.approx(f1))
+
+
+def test_later_events_are_neither_drift_nor_rows_of_training(search):
+    def events(start):
+        rng = np.random.default_rng(start)
+        when = pd.Timestamp("2024-01-01") + pd.to_timedelta(start + np.arange(500), "h")
+        frame = imbalanced(500, seed=start)[["count", "label"]]
+        race = rng.choice(["a", "b", "c", "?"], 500)
+        return frame.assign(when=when, due=when + pd.Timedelta(days=2), race=race)
+
+    result = search(events(0), time_column="when", trials=1)
+
+    found = rarefind.evaluate(result, pd.concat([events(0)[:30], events(500)]), by="race")
+
+    assert (found["trained_on"], found["drift"]) == (30, [])
+    assert list(found["groups"]["race"]) == ["a", "b", "c", "(missing)"]
+
+
+def test_texts_of_one_length_are_told_apart(search):
+    def notes(seed):
+        words = np.random.default_rng(seed).choice(["pump", "leak", "fine", "seal"], (300, 12))
+        labels = np.where((words == "leak").sum(axis=1) > 4, "fault", "ok")
+        return pd.DataFrame({"note": [" ".join(row) for row in words], "label": labels})
+
+    result = search(notes(0), text="note", trials=1, holdout=0)
+
+    assert rarefind.evaluate(result, pd.concat([notes(0)[:20], notes(1)]))["trained_on"] == 20
+    (moved,) = rarefind.evaluate(result, notes(1).assign(note="leak"))["drift"]
+    assert moved["where"] == "below 59 characters"

@@ -14,9 +14,11 @@ from rarefind.data.columns import (
     DateColumn,
     DurationColumn,
     Sample,
+    TextColumn,
     TimeColumn,
     infer_column,
 )
+from rarefind.errors import plural
 from rarefind.readers.cells import find_name
 from rarefind.readers.raw_table import RawTable
 
@@ -40,11 +42,15 @@ def subgroups_in(
     for asked in by:
         name = find_name(list(raw.frame.columns), asked, "column in `by`:")
         cells, column = raw.cells(name), known.get(name)
-        if column and not isinstance(column, CategoryColumn):
-            found[name] = subgroups_of(column, column.encode(cells, raw.conventions))
-        else:  # Levels are found afresh, so that new ones have their names.
-            sample = Sample(name, cells, raw.conventions, is_kept=True)
-            found[name] = subgroups_of(*infer_column(sample, CategoryColumn if column else None))
+        sample = Sample(name, cells, raw.conventions, is_kept=True)
+        if not column:
+            found[name] = subgroups_of(*infer_column(sample))
+            continue
+        values = column.encode(cells, raw.conventions)
+        if isinstance(column, CategoryColumn):  # Found afresh, so that new levels have names.
+            column, levels = infer_column(sample, CategoryColumn)
+            values = np.where(np.isnan(values), np.nan, levels)
+        found[name] = subgroups_of(column, values)
     return found
 
 
@@ -62,6 +68,8 @@ def subgroups_of(column: Column, values: Array) -> Subgroups:
 
 def _shown(column: Column, value: float, digits: int = 4) -> str:
     """A number as a person would write it, or a date or a time."""
+    if isinstance(column, TextColumn):
+        return plural(round(value), "character")
     if isinstance(column, DurationColumn):
         return str(pd.Timedelta(seconds=round(value, digits - 4))).removeprefix("0 days ")
     if isinstance(column, DateColumn | TimeColumn):

@@ -51,20 +51,31 @@ class _Cells:
     doubts: Array  # For each set, by how much to divide the number of training rows.
 
 
-def column_drift(columns: Sequence[Column], training: Rows, new: Rows) -> list[Drift]:
-    """Every column, those that moved first, and then by size."""
+def column_drift(
+    columns: Sequence[Column], training: Rows, new: Rows, *, in_time_order: bool = False
+) -> list[Drift]:
+    """Every column, those that moved first, and then by size.
+
+    A study `in_time_order` was judged on later rows, so dates that have only moved on are no news.
+    """
     found = []
     for column, before, after in zip(columns, training.values.T, new.values.T, strict=True):
         if isinstance(column, CategoryColumn):
             cells = _by_level(column, before, after, training.groups)
         else:
-            cells = _by_quantile(column, before, after)
+            is_later = in_time_order and column.kind == "date" and _is_later(before, after)
+            cells = _by_quantile(column, before, after, only_gaps=is_later)
         found.append(_compared(column.name, cells, training, new, _RISK / len(columns)))
     return sorted(found, key=lambda drift: (not drift["moved"], -drift["psi"]))
 
 
-def _by_quantile(column: Column, before: Array, after: Array) -> _Cells:
-    known = before[~np.isnan(before)]
+def _is_later(before: Array, after: Array) -> bool:
+    before, after = before[~np.isnan(before)], after[~np.isnan(after)]
+    return bool(len(before) and len(after) and np.median(after) > np.quantile(before, 0.9))
+
+
+def _by_quantile(column: Column, before: Array, after: Array, *, only_gaps: bool) -> _Cells:
+    known = before[:0] if only_gaps else before[~np.isnan(before)]
     cuts = np.empty(0)
     if len(known):
         cuts = np.quantile(known, _QUANTILES, method="lower")

@@ -1,5 +1,6 @@
 """Recognise a study's own rows among new ones."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,12 +34,16 @@ class Recognised:
         return not found.exceeds(self.twin_share, odds_ratio=1.25, risk=0.001)
 
 
-def row_keys(values: Array) -> Array:
-    """A hash of each encoded row, in single precision: a file may have lost the last digits."""
+def row_keys(values: Array, *exact: Sequence[str] | Array) -> Array:
+    """A hash of each encoded row, in single precision: a file may have lost the last digits.
+
+    `exact` are more columns, such as texts, which count in full.
+    """
     with np.errstate(over="ignore"):
         rounded = values.astype(np.float32) + np.float32(0)  # Adding turns -0 into 0.
     rounded[np.isnan(rounded)] = np.inf
-    return pd.util.hash_pandas_object(pd.DataFrame(rounded, copy=False), index=False).to_numpy()
+    frame = pd.DataFrame(rounded, copy=False).assign(**{f"+{n}": c for n, c in enumerate(exact)})
+    return pd.util.hash_pandas_object(frame, index=False).to_numpy()
 
 
 def recognise(new: Array, training: Array, holdout: Array) -> Recognised:

@@ -8,10 +8,10 @@ from rarefind.record.folder import StudyFolder
 
 
 def save_subgroups(folder: StudyFolder, by: dict[str, Subgroups]) -> None:
-    written = {name: {"names": own.names, "codes": own.codes.tolist()} for name, own in by.items()}
+    written = [[column, own.names, own.codes.tolist()] for column, own in by.items()]
     write_json(folder.subgroups_file, written)
 
 
 def load_subgroups(folder: StudyFolder) -> dict[str, Subgroups]:
-    written = read_json(folder.subgroups_file, {})
-    return {name: Subgroups(own["names"], np.array(own["codes"])) for name, own in written.items()}
+    written = read_json(folder.subgroups_file, [])
+    return {column: Subgroups(names, np.array(codes)) for column, names, codes in written}

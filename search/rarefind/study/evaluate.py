@@ -129,6 +129,7 @@ class _Evaluator:
             table.columns,
             Rows(table.values[training], trained.groups),
             Rows(self._answers[0].values, self._truth.groups),
+            in_time_order=table.times is not None,
         )
         alert_rate = self._alert_rate()
         return {

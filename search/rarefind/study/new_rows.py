@@ -8,7 +8,7 @@ import numpy as np
 from rarefind.arrays import Array
 from rarefind.config.settings import ReadSettings
 from rarefind.data import image_files, image_sources
-from rarefind.data.columns import encode, encode_amounts
+from rarefind.data.columns import encode, encode_amounts, texts_of
 from rarefind.data.image_table import read_rows
 from rarefind.data.labels import UNLABELLED, class_index, encode_labels
 from rarefind.data.positions import TARGET
@@ -24,6 +24,7 @@ from rarefind.readers.raw_table import RawTable
 from rarefind.record.study import Study
 
 _GIVEN_LABELS = "(y)"
+_TIME_DIGITS = 5  # Of days, which is about a second.
 
 
 @dataclass(frozen=True)
@@ -120,7 +121,14 @@ class NewRows:
             sources = image_sources.located(self.raw.cells(name), self._data)
             new, known = np.array([*map(_digest, sources)]), table.image_digests
         else:
-            new, known = row_keys(values), row_keys(table.values)
+            given: list[list[str] | Array] = [texts_of(self.raw.cells(n)) for n in table.texts]
+            stored: list[list[str] | Array] = list(table.texts.values())
+            # Two events with the same features are still two events.
+            clock = table.time_column
+            if clock and table.times is not None and _spelt(self.raw, clock.name):
+                given.append(encode(self.raw, [clock])[:, 0].round(_TIME_DIGITS))
+                stored.append(table.times.round(_TIME_DIGITS))
+            new, known = row_keys(values, *given), row_keys(table.values, *stored)
         return recognise(new, np.delete(known, holdout), known[holdout])
 
 
