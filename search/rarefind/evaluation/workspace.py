@@ -1,12 +1,13 @@
 """Everything that a worker holds: its machine, and a workspace for each study."""
 
+import hashlib
 import time
 import traceback
 import uuid
 import warnings
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -40,6 +41,11 @@ class Problem:
         """The rows that have out-of-fold scores."""
         return truth_of(self.table, self.splits.units).take(self.splits.scored)
 
+    @property
+    def fits_again(self) -> bool:
+        """Whether the model is one fit on all searched rows, and not the mean of its folds."""
+        return self.table.times is not None and self.goal.tuned and not self.toolkit.space.grid
+
     def may_choose(self, name: str) -> bool:
         """Whether the search sets `prepare.NAME` by itself.
 
@@ -61,10 +67,15 @@ class Machine:
 
 
 class Workspace:
-    def __init__(self, problem: Problem, machine: Machine) -> None:
+    def __init__(self, problem: Problem, machine: Machine, key: Hashable = None) -> None:
         self.problem, self.machine = problem, machine
-        self._key, self._stage = uuid.uuid4(), ""
+        self._key, self._stage = key or uuid.uuid4(), ""
         self._seconds: dict[str, float] = {}
+
+    def on(self, splits: Splits) -> "Workspace":
+        """For other folds of the same study. Tasks on the same ones share their stages."""
+        key = self._key, hashlib.sha256(splits.roles.tobytes()).digest()
+        return Workspace(replace(self.problem, splits=splits), self.machine, key)
 
     def inputs(self, rows: Array, blocks: SharedBlocks) -> Inputs:
         whole = Inputs(self.problem.table.values, {name: get() for name, get in blocks.items()})

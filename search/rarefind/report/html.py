@@ -32,6 +32,7 @@ def write_report(study: Study, result: StudyResult, trials: list[Trial] | None =
         name=study.manifest["name"],
         manifest=study.manifest,
         summary=summary,
+        fits_again=study.problem.fits_again and study.manifest["format"] >= 4,
         metric=metric,
         progress=search_charts.progress(trials, sign, metric),
         pairs=search_charts.pairs(trials, sign),

@@ -42,6 +42,9 @@ def deliver(
     trials, configs = search.leaderboard.trials, [member.config for member in members]
     inputs = features.inputs(study.table.values, configs)
     encoders = features.encoders(configs, for_estimate=study.is_outer)
+    importance = column_importance(study.problem, members, encoders, inputs)
+    if study.problem.fits_again:
+        members = [replace(member, folds=member.folds[:1]) for member in members]
     on_holdout = Scorer(members).probabilities(inputs.take(study.splits.holdout))
     outputs = outputs | {"on_holdout": on_holdout}
     conclusion = conclude(study, study.operating_point(), members, encoders, **outputs)
@@ -55,7 +58,7 @@ def deliver(
         "features": experiments.feature_effects(study, trials, members),
         "estimate": estimates.estimate_without_holdout(study, trials),
         "nested": estimates.nested_estimate(study),
-        "importance": column_importance(study.problem, members, encoders, inputs),
+        "importance": importance,
         "versions": _versions(conclusion.model.requirements),
         "notes": notes,
     }

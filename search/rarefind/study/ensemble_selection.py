@@ -29,7 +29,7 @@ class EnsembleSelection:
         self._stored: dict[int, list[FoldModel]] = {}
         with suppress(InputError):
             model = load_model(study.folder.model_file, trust=True)  # The search runs its plug-ins.
-            self._stored = {member.trial: member.folds for member in model.members}
+            self._stored = {m.trial: m.folds for m in model.members if len(m.folds) > 1}
         # After a crash, the earlier calls' best trials have no models. Time is kept for these.
         damaged = self._damaged()
         sound = [trial for trial in self._candidates if trial not in damaged]

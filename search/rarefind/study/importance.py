@@ -47,7 +47,7 @@ def column_importance(
         for block in (block for origin, blocks in origins if origin == name for block in blocks):
             block_rows[block][copy] = donors
     blocks = {name: inputs.blocks[name][taken.ravel()] for name, taken in block_rows.items()}
-    predicted = fold_probabilities(members, Inputs(np.vstack([*values]), blocks), fold)
+    predicted = fold_probabilities(members, Inputs(np.vstack([*values]), blocks), -1)
 
     loss = TiltedLoss(Truth(table.labels[rows], weights), len(table.classes))
     *shuffled, intact = (loss(loss.terms(part)) for part in np.split(predicted, len(copies)))

@@ -1,35 +1,28 @@
 """Score the model's members on ids that they have not seen, where a column is a repeating id."""
 
-from collections.abc import Iterator
-from functools import partial
-
 import numpy as np
 
 from rarefind.arrays import Array
 from rarefind.data.repeated_ids import find_repeated_id
 from rarefind.data.splits import folds_by_id
-from rarefind.evaluation.other_splits import OtherSplitsTask
 from rarefind.execution.scheduler import Scheduler
 from rarefind.features.feature_set import FeatureSet
 from rarefind.model.members import Member
 from rarefind.record.study import Study
 from rarefind.record.trial import Trial
-from rarefind.tasks import Capacity, Order, Outcome, TimeLimit
+from rarefind.study.other_fits import OtherFits
 
 # More of either would cost time and change little.
 _ENOUGH_RARE_IDS, _MOST_MEMBERS = 150, 3
 
 
 class NewIdFolds:
-    prefers_gpu = False
-
     def __init__(self, study: Study, column: str, ids: Array) -> None:
         table, self.column = study.table, column
         rare = study.splits.scored[study.problem.scored.labels != study.problem.goal.common]
         share = _ENOUGH_RARE_IDS / len(np.unique(ids[rare]))
         self._splits = folds_by_id(table, study.splits, ids, share, study.settings.seed)
         self._study = study
-        self._orders: list[Order] = []
 
     @classmethod
     def of(cls, study: Study) -> "NewIdFolds | None":
@@ -51,13 +44,7 @@ class NewIdFolds:
     ) -> Array:
         """For the study's scored rows, and NaN for those left out. A failed member is left out."""
         members = sorted(members, key=lambda member: -member.weight)[:_MOST_MEMBERS]
-        outcomes: dict[int, Outcome] = {}
-        for member in members:
-            blocks = features.shared(member.config, scheduler.executor)
-            task = OtherSplitsTask(self._splits, member.config, blocks)
-            done = partial(outcomes.__setitem__, member.trial)
-            self._orders.append(Order(task, done, TimeLimit(), name=f"new ids {member.trial}"))
-        scheduler.run(lambda: [self], until=lambda: len(outcomes) == len(members))
+        outcomes = OtherFits("new ids", self._splits).run(members, features, scheduler)
 
         scored, splits = self._study.splits.scored, self._splits
         rows = np.concatenate([splits.validation(fold) for fold in range(len(splits))])
@@ -68,6 +55,3 @@ class NewIdFolds:
                 np.add.at(summed, np.searchsorted(scored, rows), member.weight * own)
         with np.errstate(invalid="ignore"):
             return summed / summed.sum(axis=1, keepdims=True)
-
-    def offers(self, capacity: Capacity) -> Iterator[Order]:
-        return (order for order in self._orders if not order.is_sent)

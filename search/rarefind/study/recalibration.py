@@ -52,7 +52,7 @@ def recalibrated(
     trust = rare**2 / (rare**2 + _ROWS_FOR_HALF_TRUST**2)
     fitted = fit_calibration(logarithms(out_of_fold[rows]), truth.take(rows))
     change = Calibration(1 + trust * (fitted.slope - 1), trust * fitted.biases)
-    noise = _fold_noise(study, members, out_of_fold, inputs, rng)
+    noise = 0 if study.problem.fits_again else _fold_noise(study, members, out_of_fold, inputs, rng)
     factor = sharpening_for(out_of_fold[rows], trust * noise)
     change = sharpened(change, factor, lambda tried: mixture(tried, rows), truth.take(rows))
     mixed = mixture(change, slice(None))

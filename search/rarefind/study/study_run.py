@@ -20,6 +20,7 @@ from rarefind.record.study import Study
 from rarefind.report.progress import Snapshot
 from rarefind.study.delivery import deliver, delivery_seconds
 from rarefind.study.ensemble_selection import EnsembleSelection
+from rarefind.study.final_fit import FinalFit
 from rarefind.study.new_id_folds import NewIdFolds
 from rarefind.study.recalibration import recalibrated
 from rarefind.study.search import Search
@@ -75,12 +76,13 @@ class StudyRun:
         search = self._search = Search(study, call, self._features)
         selection = EnsembleSelection(study, search, self._features, call.ensemble)
         new_ids = NewIdFolds.of(study)
+        final = FinalFit(study) if study.problem.fits_again else None
 
         def closing_seconds() -> float:
             board = search.leaderboard
             seconds = delivery_seconds(study, board, call.ensemble)
-            if new_ids:
-                seconds += new_ids.seconds(board.leaders[: call.ensemble], self._executor().workers)
+            for step in filter(None, [new_ids, final]):
+                seconds += step.seconds(board.leaders[: call.ensemble], self._executor().workers)
             return seconds
 
         if not search.is_done:
@@ -100,6 +102,8 @@ class StudyRun:
         if call.ensemble > 1:
             inputs = self._features.inputs(study.table.values, [m.config for m in members])
             members, out_of_fold = recalibrated(study, members, out_of_fold, inputs)
+        if final:
+            members = final.members(members, self._features, self._scheduler())
         outputs = {"out_of_fold": out_of_fold}
         if new_ids:
             self._report("scoring new ids")

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
+import pandas as pd
 
 from rarefind.arrays import Array
 from rarefind.config.configuration import USE, Options, key_of
@@ -29,6 +30,7 @@ _FEATURES = [8, 20, 50]
 _SCREENING_ROWS = 4000  # Per class.
 _SCREENING = {"n_estimators": 40, "max_depth": 3, "learning_rate": 0.25, "max_bin": 32}
 _SECONDS_PER_SCREENED_CELL = 3e-7
+_FOLLOWS_THE_CLOCK, _ROWS_CORRELATED = 0.9, 1000  # Rank correlation.
 
 
 @dataclass(frozen=True)
@@ -156,6 +158,8 @@ def _ranked(fold: FoldRows, windows: object) -> tuple[Recipe, Array]:
     recipe = recipe_for(fold.table, windows)
     rows = at_most_per_class(np.arange(len(fold.rows)), fold.labels, _SCREENING_ROWS)
     history = np.hstack([fold.inputs.blocks[name][rows] for name in recipe.blocks])
+    follows = _follows_the_clock(history, fold.table.times[fold.rows[rows]])  # type: ignore[index]
+    history[:, follows] = 0
     cells = np.hstack([history, fold.inputs.values[rows].clip(-1e30, 1e30)], dtype=np.float32)
     labels, gains = np.unique(fold.labels[rows], return_inverse=True)[1], np.zeros(cells.shape[1])
     if labels.any():
@@ -163,4 +167,13 @@ def _ranked(fold: FoldRows, windows: object) -> tuple[Recipe, Array]:
         booster.fit(cells, labels)
         for name, gain in booster.booster_.get_score(importance_type="total_gain").items():
             gains[int(name[1:])] = np.sum(gain)
-    return recipe, np.argsort(-gains[: history.shape[1]], kind="stable").argsort()
+    gains = np.where(follows, -1, gains[: history.shape[1]])
+    return recipe, np.argsort(-gains, kind="stable").argsort()
+
+
+def _follows_the_clock(features: Array, times: Array) -> Array:
+    """Such as an age, where all entities were there from the start. Later rows leave its range."""
+    step = len(times) // _ROWS_CORRELATED + 1
+    ranks = pd.DataFrame(np.column_stack([times[::step], features[::step]])).rank()
+    with np.errstate(all="ignore"):
+        return (ranks.corrwith(ranks[0]).abs() > _FOLLOWS_THE_CLOCK).to_numpy()[1:]
