@@ -186,6 +186,8 @@ def test_json_is_alone_on_standard_output_and_a_plug_in_is_found_beside_the_spac
     assert summary["trials"]["complete"] == 1
     assert "local_models" in cli("predict", "study", "data.csv", status=2)
     assert cli("predict", "study", "data.csv", "--trust").count("\n") == 601
+    assert "--trust" in cli("evaluate", "study", "data.csv", status=2)
+    assert cli("evaluate", "study", "data.csv", "--trust", "--json")["rows"] == 600
     Path("code").rename("gone")  # The MLflow model has its own copy.
     subprocess.run([sys.executable, "-c", LOAD_BOTH, summary["mlflow"]["model_uri"]], check=True)
 

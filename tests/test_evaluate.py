@@ -295,3 +295,26 @@ def test_texts_of_one_length_are_told_apart(search):
     assert rarefind.evaluate(result, pd.concat([notes(0)[:20], notes(1)]))["trained_on"] == 20
     (moved,) = rarefind.evaluate(result, notes(1).assign(note="leak"))["drift"]
     assert moved["where"] == "below 59 characters"
+
+
+@pytest.mark.slow
+def test_a_model_with_entities_gets_its_history_and_the_labels_that_have_arrived(search, study):
+    rng, hours = np.random.default_rng(0), np.arange(3000)
+    till = rng.integers(10, size=len(hours))
+    is_tapped = rng.random((10, 15))[till, hours // 200] < 0.2
+    rows = pd.DataFrame({"till": till, "amount": rng.normal(size=len(hours))})
+    rows["when"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(hours, "h")
+    rows["label"] = np.where(is_tapped, "fraud", "ok")
+    result = search(rows[:2000], time_column="when", entity="till", label_delay="1d", trials=1)
+    between, later = rows[2000:2500], rows[2500:]
+    said = result.model.predict_frame(rows[2000:])[500:]
+
+    found = rarefind.evaluate(
+        result, later.drop(columns="label"), later["label"], history=between, by="till"
+    )
+
+    loss = metrics.log_loss(later["label"] == "fraud", said["proba_fraud"])
+    assert found["scores"]["log_loss"]["value"] == pytest.approx(loss)
+    assert found["scores"]["roc_auc"]["value"] > 0.7
+    assert (found["rows"], found["trained_on"], found["notes"]) == (500, 0, [])
+    assert "no history" in rarefind.evaluate(study, table(50, 1), history=between)["notes"][0]

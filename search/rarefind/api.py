@@ -211,6 +211,7 @@ def evaluate(
     by: Names = None,
     against: PathLike | None = None,
     target: str | None = None,
+    history: object = None,
     skip_trained: bool = False,
     out: PathLike | None = None,
     tracking_uri: str | None = None,
@@ -222,7 +223,8 @@ def evaluate(
     The labels are in `y`, in the column `target`, or in that of training. Without any, only drift
     and the alert rate are judged. `by` names columns whose subgroups are scored apart, and
     `against` another study to compare with. `skip_trained` leaves out rows that either was trained
-    on. `out` is a folder for the page. A model with a plug-in needs `trust`, as in `load`.
+    on. `history` has the rows between training and these, for a model with entities. `out` is a
+    folder for the page. A model with a plug-in needs `trust`, as in `load`.
     """
     from rarefind.study import evaluate
 
@@ -233,6 +235,7 @@ def evaluate(
         target=None if target is None else str(target),
         by=[str(name) for name in as_list(by)],
         against=StudyFolder(against) if against else None,
+        history=as_list(history),
         skip_trained=skip_trained,
         trust=trust,
     )

@@ -82,6 +82,9 @@ _TABLE = [
             _BY,
             Argument("--against", "another study, to compare on the same rows", metavar="DIR"),
             Argument("--target", "the column of labels (default: as in training)", metavar="COL"),
+            Argument(
+                "--history", "the rows since training; repeatable", metavar="FILE", action="append"
+            ),
             Argument("--skip-trained", "leave out rows that were trained on", action="store_true"),
             Argument("--out", "a folder for the page (default: in the study)", metavar="DIR"),
             _TRACKING_URI,

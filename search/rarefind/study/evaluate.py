@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from rarefind.arrays import Array
 from rarefind.config.settings import ReadSettings
@@ -49,6 +50,7 @@ class Question:
     target: str | None
     by: Sequence[str]
     against: StudyFolder | None
+    history: list[object]
     skip_trained: bool
     trust: bool
 
@@ -95,10 +97,12 @@ class _Evaluator:
 
         point, rows = study.operating_point(), question.rows_for(study)
         subgroups = subgroups_in(rows.raw, question.by, study.table.columns)
-        truth = rows.truth(question.y, question.target, study.cost_column(point))
-        self._answers, self._notes = [rows.answers(study.table)], rows.notes
+        cells = rows.label_cells(question.y, question.target)
+        truth = rows.truth(cells, study.cost_column(point))
+        self._answers = [rows.answers(study.table, cells, question.history)]
+        self._notes = rows.notes
         if self._other:
-            self._answers.append(self._rival_answers(self._other))
+            self._answers.append(self._rival_answers(self._other, cells))
 
         kept = self._kept_rows()
         self._answers = [answers.take(kept) for answers in self._answers]
@@ -170,11 +174,11 @@ class _Evaluator:
             "mlflow": None,
         }
 
-    def _rival_answers(self, other: Study) -> Answers:
+    def _rival_answers(self, other: Study, labels: pd.Series | None) -> Answers:
         name = other.folder.path.name
         try:
             rows = self._question.rows_for(other)
-            answers = rows.answers(self._study.table)
+            answers = rows.answers(self._study.table, labels, self._question.history)
         except InputError as error:
             raise InputError(f"For the model of {name!r}: {error}") from None
         self._notes += [f"For {name!r}: {note}" for note in rows.notes if note not in self._notes]

@@ -4,6 +4,7 @@ import warnings
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from rarefind.arrays import Array
 from rarefind.config.settings import ReadSettings
@@ -56,12 +57,19 @@ class NewRows:
         if self.raw.frame.empty:
             raise InputError("The data has no rows.")
 
-    def answers(self, like: Table) -> Answers:
+    def answers(self, like: Table, labels: pd.Series | None, history: list[object]) -> Answers:
         """With the classes in the order of `like`. Shifted input is what is being looked for."""
         model, table = self._model, self._study.table
         order = [class_index(model.classes, label, "`against`") for label in like.classes]
         reading = self._how.model_dump(exclude_none=True)
         source = self._data if table.image_column else self.raw  # Paths start from their file.
+        if any(encoder.keeps_history for encoder in model.encoders):
+            reading["history"] = history
+            if labels is not None:  # Once its delay is over, a label is history for later rows.
+                name = _spelt(self.raw, table.target) or table.target
+                source = self.raw.with_frame(self.raw.frame.assign(**{name: labels}))
+        elif history:
+            self.notes.append("The model uses no history, so --history is not read.")
         with warnings.catch_warnings(record=True, action="always") as caught:
             frame = model.predict_frame(source, allow_shift=True, **reading)
         self.notes += [
@@ -77,11 +85,12 @@ class NewRows:
             self._recognised(values),
         )
 
-    def truth(self, y: object, target: str | None, cost_column: str | None) -> Truth:
+    def truth(self, cells: pd.Series | None, cost_column: str | None) -> Truth:
         """Labels, and the weights, amounts and groups that the study has, where the data does."""
         raw, settings, table = self.raw, self._study.settings, self._study.table
         weights, amounts, groups = None, None, None
-        labels = self._labels(y, target)
+        unlabelled = np.full(len(raw.frame), UNLABELLED)
+        labels = unlabelled if cells is None else encode_labels(cells, table.classes)
         if name := self._column(settings.weight, "every row counts once"):
             weights = encode_amounts(raw, name, "weight", table.columns)
         if name := self._column(cost_column, "there is no cost"):
@@ -90,7 +99,7 @@ class NewRows:
             groups = group_codes([raw], name)
         return Truth(labels, weights, amounts, groups)
 
-    def _labels(self, y: object, target: str | None) -> Array:
+    def label_cells(self, y: object, target: str | None) -> pd.Series | None:
         raw, table = self.raw, self._study.table
         if y is not None:
             raw = with_target(raw, y, target := _GIVEN_LABELS)
@@ -105,8 +114,8 @@ class NewRows:
                 f"The data has no column {table.target!r}. If another holds the labels, name it "
                 "with --target."
             )
-            return np.full(len(raw.frame), UNLABELLED)
-        return encode_labels(raw.cells(target), table.classes)
+            return None
+        return raw.cells(target)
 
     def _column(self, name: str | None, otherwise: str) -> str | None:
         found = name and _spelt(self.raw, name)
