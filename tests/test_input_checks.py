@@ -29,6 +29,8 @@ def rows(count, seed):
             "celsius": rng.normal(20, 2, count).round(1),
             "hours": np.arange(count) // 3 + 0.5,
             "machine": [f"M{number:02}" for number in rng.integers(0, 30, count)],
+            "month": rng.choice(["Apr", "May", "Jun"], count),
+            "opened": pd.Timestamp("2024-01-05") + pd.to_timedelta(np.arange(count) % 90, "D"),
             "label": np.where(fraud, "fraud", "ok"),
         }
     )
@@ -64,6 +66,12 @@ def check():
         ({"channel": ""}, "'channel' is wholly empty"),
         ({"amount": "many"}, "should hold numbers, but mostly has 'many'"),
         ({"channel": NEW["channel"] + "site"}, "'channel' has new levels in 100%.*'Shopsite'"),
+        ({"channel": "unknown"}, "'channel' has new levels in 100%"),
+        ({"month": NEW["month"].replace({"Apr": "April", "May": "Mai", "Jun": "June"})}, "'month'"),
+        ({"amount": NEW["amount"].head(1)}, "'amount' is wholly empty but for 1 cell"),
+        ({"amount": -NEW["amount"]}, "'amount' is almost all negative"),
+        ({"amount": 0}, "'amount' is 0 throughout"),
+        ({"opened": NEW["opened"] - pd.Timedelta(days=25569)}, "'opened' has dates around 1954"),
         ({"machine": NEW["machine"].str[1:]}, "'machine' has new levels"),
     ],
 )
@@ -79,11 +87,11 @@ def test_input_unlike_training_is_named_unless_the_request_is_small(check, chang
         NEW.assign(amount=NEW["amount"] * 1.6, celsius=NEW["celsius"] + 5),
         NEW.assign(hours=NEW["hours"] + 2000),
         NEW.assign(machine=NEW["machine"].str.replace("M", "M1")),
-        NEW.assign(channel="Phone"),
+        NEW.assign(month=np.resize(["Jul", "Aug"], 300)),
         NEW[NEW["label"] == "fraud"],
         NEW.nlargest(40, "amount"),
     ],
-    ids=["drift", "counter", "new ids", "one new level", "one class", "large amounts"],
+    ids=["drift", "counter", "new ids", "next months", "one class", "large amounts"],
 )
 def test_ordinary_change_passes(check, ordinary):
     assert len(check(ordinary)) == len(ordinary)
@@ -114,7 +122,7 @@ def test_odd_cells_are_scored_and_counted_by_column(study):
     ]
     pd.testing.assert_frame_equal(answers[4:], model.predict_frame(NEW)[4:])
     as_gap = model.predict_proba(NEW.head(1).assign(amount=None))
-    assert answers.iloc[0, 1:].tolist() == pytest.approx(as_gap[0])
+    assert answers.filter(like="proba_").iloc[0].tolist() == pytest.approx(as_gap[0])
 
 
 def test_a_model_with_no_profile_still_refuses_a_column_that_it_cannot_read(study):

@@ -2,6 +2,7 @@
 
 import json
 from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -157,8 +158,15 @@ def test_a_typed_table_reads_the_same_from_every_form_whole_or_in_pieces(
     ("cells", "sign"),
     [
         ([*map(str, range(400, 430)), "250.83", "V45", "E909"], "letters are in 6 cells"),
+        (
+            [*(f"{n}.{n % 9}" for n in range(400, 518)), "V45.81", "E849.0"],
+            "letters are in 2 cells",
+        ),
+        ([*map(str, range(10, 38)), "2A", "2B"], "letters are in 8 cells"),
+        (["008.45", "250.10", "250.1", "401"], "a zero leads in 30 cells"),
+        (["4111111111111111", "5500000000000004"], "15 digits or more in 120 cells"),
         (["02116", "50852", "2116"], "a zero leads in 40 cells"),
-        ([str(1234567890123456000 + n) for n in range(3)], "16 digits or more in 120 cells"),
+        ([str(1234567890123456000 + n) for n in range(3)], "15 digits or more in 120 cells"),
     ],
 )
 def test_codes_are_levels_unless_declared_numeric(cells, sign):
@@ -167,6 +175,26 @@ def test_codes_are_levels_unless_declared_numeric(cells, sign):
     assert sign in said
     assert "--numeric" in said
     assert column_of(cells, numeric="x")[1][0] == float(cells[0])
+
+
+def test_a_name_settles_what_the_cells_leave_open():
+    cells = [*map(str, range(100, 130)), "V45"]
+    frame = labelled(diag=cells, dose=cells, amount=["0000120", "0000035"], branch=["0120", "0035"])
+    kinds = [column.kind for column in table(frame)[0].columns]
+    assert kinds == ["category", "number", "number", "category"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["USD 12.50", "USD -3"], [12.5, -3]),
+        (["$ (5.00)", "$ -", "$ 1,200.00"], [-5, 0, 1200]),
+        (["12kg", "4.5 kg"], [12, 4.5]),
+        (["1 year", "3 years"], [1, 3]),
+    ],
+)
+def test_a_number_may_have_its_unit_beside_it(cells, expected):
+    assert column_of(cells)[1].tolist() == expected
 
 
 def test_a_code_finds_its_level_after_passing_through_a_number_but_never_another():
@@ -190,9 +218,10 @@ def test_codes_are_one_whatever_their_type_case_or_spacing():
 
 
 def test_spellings_of_a_level_are_one_and_a_declared_mark_is_a_level():
-    column, values, said = column_of(["Acme Tools", "ACME\xa0TOOLS", "Acme Tools", "Bolt"])
+    column, values, said = column_of(["Acme Tools", "ACME\xa0TOOLS\u200b", "Acme Tools", "Bolt"])
     assert (column.levels, values.tolist()) == (["Acme Tools", "Bolt"], [0, 0, 0, 1])
-    assert "30 cells" in said
+    assert "30 cells. Use --keep" in said
+    assert column_of(["aB3", "Ab3"], keep="x")[1].tolist() == [1, 0]
     assert column_of(["?", "NA", "low", ""], categorical="x")[0].levels == ["?", "NA", "low"]
     assert column_of(["US", "NA", "DE", ""])[0].levels == ["DE", "NA", "US"]
     assert column_of(["none", "mild", "?"])[0].levels == ["mild", "none"]
@@ -238,6 +267,15 @@ def test_a_percentage_means_what_it_did_in_training(trained, given, expected):
         "Wednesday, January 31st, 2024 at 2:05 p.m.",
         "31.01.2024 14:05",
         "1/31/24 2:05 PM",
+        "20240131T140500Z",
+        "2024-W05-3T14:05",
+        "/Date(1706709900000)/",
+        "31 janv. 2024 14h05",
+        "31. Januar 2024 14:05",
+        "2024年1月31日 14:05",
+        "#1/31/2024 2:05:00 PM#",
+        "2024-01-31 14:05:00 +0000 UTC",
+        "Wed Jan 31 2024 15:05:00 GMT+0100 (Central European Standard Time)",
     ],
 )
 def test_a_moment_as_programs_write_it(text):
@@ -256,6 +294,34 @@ def test_two_digit_years_fall_in_the_century_that_fits():
     assert "from 1930 to 2006" in said
 
 
+def test_two_digit_years_are_noted_only_if_their_century_is_in_doubt():
+    assert not column_of(["03/15/98", "03/16/13"])[2]
+    born = table(labelled(born=[f"03/15/{year}" for year in range(20, 45)]))[0]
+    assert born.values[0, 0] == days(1920, 3, 15)
+
+
+def test_two_digit_years_reach_the_earliest_of_training():
+    trained = pd.date_range("1940-01-01", "2006-01-01", periods=999).insert(0, "1932-05-25")
+    frame = pd.DataFrame({"label": np.resize([0, 1], 1000), "x": trained})
+    assert table(frame)[0].columns[0].encode_value("05/25/32") == days(1932, 5, 25)
+
+
+def test_short_dates_are_not_taken_for_versions_nor_versions_for_dates():
+    assert column_of(["3.9.18", "3.10.13", "3.11.10"])[0].kind == "category"
+    cells = [f"{day}.{month}.24" for month in (1, 2) for day in range(1, 29)]
+    assert column_of(cells)[1][:2].tolist() == [days(2024, 1, 1), days(2024, 1, 2)]
+
+
+@pytest.mark.parametrize("mark", ["9999-12-31", "1900-01-01", "0001-01-01", "30/12/1899"])
+def test_a_date_that_stands_for_unknown_is_missing_unless_kept(mark):
+    cells = [mark, "1950-06-01", "1960-01-01", *(f"2024-03-{day}" for day in range(10, 27))]
+    column, values, said = column_of(cells)
+    assert np.isnan(values).tolist() == [True] + [False] * 19
+    assert np.isnan(column.encode_value(mark))
+    assert "missing (6 cells). Use --keep" in said
+    assert np.isfinite(column_of(cells, keep="x")[1]).all()
+
+
 def test_serial_numbers_among_dates_are_dates():
     cells = [date(2024, 1, day) if day % 2 else 45291 + day for day in range(1, 31)]
     column, values, said = column_of(cells)
@@ -266,7 +332,9 @@ def test_serial_numbers_among_dates_are_dates():
     assert column.read(pd.Series([12, 999999])).odd.total() == 2
 
 
-@pytest.mark.parametrize("first", [45292, 20240101, 1704067200, "Jan-24", "2024Q1", "2024m1"])
+@pytest.mark.parametrize(
+    "first", [45292, 20240101, 1704067200, "Jan-24", "2024Q1", "2024m1", "Q1 2024", 20240101000000]
+)
 def test_a_column_named_as_a_date_may_be_all_numbers_or_months(first):
     read, _ = table(labelled(order_date=[first], price=[45292]))
     assert read.values[0].tolist() == [days(2024, 1, 1), 45292]
@@ -280,15 +348,51 @@ def test_a_time_of_day_and_a_duration_are_kinds_of_their_own():
     span, values, _ = column_of(spans)
     assert (span.kind, values.tolist()) == ("duration", [93603] * 4 + [-60])
     assert column_of(["5m", "7m", "2D"])[0].kind == "category"
+    undated, values, _ = column_of(["1899-12-30 06:00:00", "1899-12-30 18:00:00"])
+    assert (undated.kind, values.tolist()) == ("time", [0.25, 0.75])
 
 
-@pytest.mark.parametrize(("code", "is_code"), [(9999999999, True), (-999, True), (500, False)])
+@pytest.mark.parametrize(
+    ("cells", "seconds"),
+    [
+        (["2 hours 30 minutes", "45 min", "1.5s"], [9000, 2700, 1.5]),
+        (["1.02:03:04", "+01 02:03:04.000", "PT15M"], [93784, 93784, 900]),
+        (["59:30", "1:02:10", "5:00"], [3570, 3730, 300]),
+        ([f"{n} days" for n in range(2, 30)], [86400 * n for n in range(2, 30)]),
+        (["2 h", *(f"{n} min" for n in range(30))], [7200, *range(0, 1800, 60)]),
+    ],
+)
+def test_a_duration_as_programs_write_it(cells, seconds):
+    column, values, _ = column_of(cells)
+    assert (column.kind, values.tolist()) == ("duration", seconds)
+
+
+@pytest.mark.filterwarnings("ignore:The default formatting")
+@pytest.mark.parametrize("form", ["json", "xlsx"])
+def test_a_model_trained_on_durations_as_bare_numbers_takes_real_ones(form):
+    frame = labelled(wait=pd.to_timedelta([90, 4000, 100_000], "s"))
+    read = table(written(frame, form))[0]
+    for source in (frame, written(frame, "csv")):
+        np.testing.assert_allclose(scored(source, read), read.values)
+
+
+@pytest.mark.parametrize(
+    ("code", "is_code"), [(9999999999, True), (-999, True), (2**31 - 1, True), (500, False)]
+)
 def test_a_far_code_for_unknown_is_missing_unless_kept(code, is_code):
     cells = [code, *range(20, 59)]
     column, values, said = column_of(cells)
     assert np.isnan(values[0]) == np.isnan(column.encode_value(code)) == is_code
     assert ("missing (3 cells). Use --keep" in said) == is_code
     assert column_of(cells, keep="x")[1][0] == code
+
+
+def test_codes_for_unknown_may_be_several_or_come_only_after_training():
+    assert column_of([99999999, -9999, *range(20, 58)])[0].unknown_codes == [99999999, -9999]
+    assert column_of([99999999, 0, 1, 2])[0].unknown_codes == [99999999]
+    values, odd = column_of(range(20, 60))[0].read(pd.Series([9999999999, 5000, 99, -999]))
+    np.testing.assert_array_equal(values, [np.nan, 5000, 99, np.nan])
+    assert odd.total() == 2
 
 
 @pytest.mark.parametrize(
@@ -299,14 +403,18 @@ def test_a_far_code_for_unknown_is_missing_unless_kept(code, is_code):
         (["ok", "fraud", "#N/A", "\\N"], ["fraud", "ok"], 60),
         (["None", "Minor", "Major"], ["Major", "Minor", "None"], 120),
         ([">50K.", "<=50K.", ">50K", "<=50K!", "<=50K"], ["<=50K", ">50K"], 120),
-        (["A", "A+", "A-"], ["A", "A+", "A-"], 120),
+        (["A", "A+", "A-", "A*"], ["A", "A*", "A+", "A-"], 120),
+        (["ok", "fraud", "fraud?", "(ok)", "ok*"], ["fraud", "ok"], 120),
+        (["0", "1", "unknown"], [0, 1], 80),
+        (["NA", "EU", "AS"], ["AS", "EU", "NA"], 120),
+        (["ok", "fraud"] * 7 + ["None"], ["fraud", "ok"], 112),
     ],
 )
 def test_marks_and_stray_punctuation_make_no_class(labels, classes, rows):
     labelled(label=labels, x=[1.5, 2.5]).to_csv("data.csv", index=False)
     read = table("data.csv")[0]
     assert (read.classes, read.own_rows) == (classes, rows)
-    assert len(table("data.csv", keep="label")[0].classes) == len(labels)
+    assert len(table("data.csv", keep="label")[0].classes) == len(set(labels))
 
 
 @pytest.mark.parametrize("mark", ["\t", ","])
@@ -343,6 +451,34 @@ def test_one_row_may_be_a_dict_or_a_series_with_a_null_record():
     for at in range(3):
         for row in (frame.iloc[at], frame.iloc[at].to_dict()):
             np.testing.assert_array_equal(scored(row, read), read.values[at : at + 1])
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [{"a": 1.5, "b": "x"}, {"a": np.nan, "b": "y z"}, None],
+        [{"a": np.float64(1.5), "on": np.True_}, {"a": Decimal("2.5"), "on": np.False_}],
+        [{"a": pd.Timestamp("2024-03-02")}, {"a": date(2024, 2, 3)}, {"a": pd.NaT}],
+        [np.array([1.5, -2.0]), np.array([300.0, 4.25]), None],
+        [np.array(["a", "b c"]), np.array(["d"])],
+        [b"a", b"b"],
+    ],
+)
+def test_records_and_lists_mean_the_same_once_python_has_printed_them(cells):
+    read = table(frame := labelled(x=cells))[0]
+    np.testing.assert_array_equal(scored(written(frame, "csv"), read), read.values)
+    np.testing.assert_array_equal(scored(frame, table("data.csv")[0]), read.values)
+
+
+def test_a_record_that_is_cut_short_is_odd_in_each_field():
+    read = table(labelled(x=[{"a": 1.5}, {"a": 2.5}]))[0]
+    given = read_raw(pd.DataFrame({"x": ['{"a": 1.5}', '{"a": 2', ""]}), None, as_model(read))
+    assert read.columns[0].read(given.cells("x.a")).odd == {'{"a": 2': 1}
+
+
+def test_an_index_that_excel_shows_merged_is_in_every_row():
+    frame = labelled(shop=["a"] * 60 + ["b"] * 60, till=["p", "q"]).set_index(["shop", "till"])
+    assert table(written(frame, "xlsx"))[0].fingerprints() == table(frame)[0].fingerprints()
 
 
 def test_a_sparse_set_from_openml_is_read(monkeypatch):

@@ -10,18 +10,36 @@ import numpy as np
 DAY = 86400  # Seconds.
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+# In English, German, French, Spanish, Italian, Portuguese and Dutch.
 _MONTH_NAMES = (
-    *("january", "february", "march", "april", "may", "june"),
-    *("july", "august", "september", "october", "november", "december"),
+    "january januar jänner janvier enero gennaio janeiro januari",
+    "february februar février febrero febbraio fevereiro februari",
+    "march märz mrz mars marzo março maart mrt",
+    "april avril abril aprile",
+    "may mai mayo maggio maio mei",
+    "june juni juin junio giugno junho",
+    "july juli juillet julio luglio julho",
+    "august août agosto augustus",
+    "september septembre septiembre settembre setembro",
+    "october oktober octobre octubre ottobre outubro",
+    "november novembre noviembre novembro",
+    "december dezember décembre diciembre dicembre dezembro",
 )
-_MONTHS = {name[:size]: at for at, name in enumerate(_MONTH_NAMES, 1) for size in (3, 4, 9)}
-_ZONE_HOURS = {"z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "bst": 1, "jst": 9}
-_ZONE_HOURS |= {"edt": -4, "est": -5, "cdt": -5, "cst": -6, "mdt": -6, "mst": -7}
-_ZONE_HOURS |= {"pdt": -7, "pst": -8}
+_MONTHS = {
+    name[:size]: at
+    for at, names in enumerate(_MONTH_NAMES, 1)
+    for name in names.split()
+    for size in (3, 4, 5, 10)
+    if name[:size] != "jui"
+}
+_ZONE_HOURS = {"z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "bst": 1, "eet": 2, "eest": 3}
+_ZONE_HOURS |= {"edt": -4, "est": -5, "cdt": -5, "cst": -6, "mdt": -6, "mst": -7, "pdt": -7}
+_ZONE_HOURS |= {"pst": -8, "msk": 3, "sgt": 8, "hkt": 8, "jst": 9, "kst": 9, "aest": 10, "aedt": 11}
 _CLOCK = (
-    r"(?P<hour>\d\d?)(?::(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,:]\d+)?))?|(?= ?[ap]\.?m))"
+    r"(?P<hour>\d\d?)(?:[:h](?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,:]\d+)?))?|(?= ?[ap]\.?m))"
     r"(?: ?(?P<half>[ap])\.?m\.?)?"
     rf"(?: ?(?P<zone>{'|'.join(_ZONE_HOURS)})?(?P<offset>[-+]\d\d(?::?\d\d)?)?)?"
+    r"(?(offset)(?: [a-z]{3,5}| \(.*\)|\[.*\])?)"
 )
 _TIME = re.compile(_CLOCK)
 # Unix's `date` puts the year after the time, and SAS a colon before it.
@@ -29,17 +47,27 @@ _DATE_AND_TIME = re.compile(
     rf"(?P<date>[^:]{{5,40}}?)(?:,? (?:at )?|(?<=\d)[t:_]|-(?=\d\d:\d\d:))"
     rf"{_CLOCK}(?P<year> \d{{4}})?"
 )
-_DOTTED_CLOCK = re.compile(r"(?<=\d[ -])(\d\d)\.(\d\d)\.(\d\d)(?=[. ]|$)")  # Oracle and Db2.
+_RESPELLINGS = [
+    (re.compile(pattern), usual)
+    for pattern, usual in (
+        (r"(?<=\d[ -])(\d\d)\.(\d\d)\.(\d\d)(?=[. ]|$)", r"\1:\2:\3"),  # Oracle and Db2.
+        (r"^((?:19|20)\d{6})[t_ ]?(\d\d)(\d\d)(\d\d)", r"\1 \2:\3:\4"),
+        (r"^(\d{4})[年년.] ?(\d\d?)[月월.] ?(\d\d?)[日일.]", r"\1-\2-\3"),
+        (r"^#(.*)#$", r"\1"),  # Access.
+    )
+]
+_MILLISECONDS = re.compile(r"/date\((-?\d{1,14})(?:[-+]\d{4})?\)/")  # .NET's JSON.
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
-_QUARTER = re.compile(r"((?:19|20)\d\d)[- ]?q([1-4])")
+_QUARTER = re.compile(r"((?:19|20)\d\d)[- ]?q([1-4])|(?:q([1-4])|([1-4]) ?q)[-/ ]?((?:19|20)\d\d)")
+_WEEK = re.compile(r"((?:19|20)\d\d)-?w(\d\d?)(?:-([1-7]))?")
 _DAY, _YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?", r"(?P<year>\d{4}|\d\d)"
-_MONTH = r"(?P<month>[a-z]{3,9})\.?"
+_MONTH = r"(?P<month>[a-zäçéû]{3,10})\.?"
 _DATES = [
     re.compile(form)
     for form in (
         r"(?P<year>\d{4})([-/.])(?P<month>\d\d?)\2(?P<day>\d\d?)",
         r"(?P<year>(?:19|20)\d\d)(?P<month>\d\d)(?P<day>\d\d)",
-        rf"{_DAY}[-/ ]?{_MONTH}(?:[-/ ]|, )?{_YEAR}",
+        rf"{_DAY}(?:[-/ ]| de )?{_MONTH}(?:[-/ ]|, | de )?{_YEAR}",
         rf"{_MONTH}[-/ ]{_DAY}(?:[-/ ]|, ?){_YEAR}",
         rf"(?P<year>\d{{4}})[-/ ]?{_MONTH}(?:[-/ ]?{_DAY})?",
         rf"{_MONTH}(?:[-/ ]|, )?(?P<year>\d{{4}})",
@@ -48,17 +76,30 @@ _DATES = [
         r"(?P<month>\d\d?)[-/](?P<year>(?:19|20)\d\d)",
     )
 ]
-# With a short year, points and dashes need two digits each: `1.2.10` is a version.
-_OPEN_ORDER = re.compile(
-    r"(?:(?=\d\d?/)|(?=\d\d[-.]\d\d[-.])|(?=.*\d{4}$))(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)"
-)
+_OPEN_ORDER = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)")
+# As pandas and Postgres write it, or with the days as in .NET and Oracle.
 _SPAN_OF_CLOCK = re.compile(
-    r"(?:(?P<days>-?\d+) days?,? ?)?(?:(?P<sign>[-+])?(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?)?"
+    r"(?:(?P<days>-?\d+) days?,? ?|\+?(?P<bare_days>\d+)[. ](?=\d\d:\d\d:))?"
+    r"(?P<sign>[-+])?(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?"
 )
-_AMOUNT = r"(\d+(?:\.\d+)?)"
-_SPAN_OF_UNITS = re.compile(
-    rf"(-)?p?(?:{_AMOUNT}d ?)?t?(?:{_AMOUNT}h ?)?(?:{_AMOUNT}m(?:in)? ?)?(?:{_AMOUNT}s)?"
+SECONDS_IN = {
+    name: seconds
+    for names, seconds in {
+        "w wk wks week weeks": 7 * DAY,
+        "d day days": DAY,
+        "h hr hrs hour hours": 3600,
+        "m min mins minute minutes": 60,
+        "s sec secs second seconds": 1,
+        "ms": 1e-3,
+        "us µs": 1e-6,
+    }.items()
+    for name in names.split()
+}
+_AMOUNT_OF_TIME = re.compile(
+    rf"(\d+(?:\.\d+)?) ?({'|'.join(sorted(SECONDS_IN, key=len, reverse=True))})"
 )
+# In ISO's form, `P1M` is a month and `PT1M` a minute.
+_SPAN_OF_UNITS = re.compile(rf"-?(?:p(?!\d+m))?(?:t?{_AMOUNT_OF_TIME.pattern},? ?)+")
 
 
 class Written(NamedTuple):
@@ -89,22 +130,31 @@ class Written(NamedTuple):
 
 
 def written_date(word: str) -> Written | None:
-    if len(word) > 60:
+    if len(word) > 80:
         return None
-    text = _DOTTED_CLOCK.sub(r"\1:\2:\3", " ".join(word.lower().split()))
+    text = " ".join(word.lower().split())
+    if counted := _MILLISECONDS.fullmatch(text):
+        return Written(1970, 1, 1, False, False, int(counted[1]) / 1000)
+    for pattern, usual in _RESPELLINGS:
+        text = pattern.sub(usual, text)
     if not (parts := _DATE_AND_TIME.fullmatch(text)):
         return _calendar_date(text)
     day, seconds = _calendar_date(parts["date"] + (parts["year"] or "")), _seconds(parts)
     if day is None or seconds is None:
         return None
-    return day._replace(seconds=seconds - _zone_seconds(parts))
+    return day._replace(seconds=day.seconds + seconds - _zone_seconds(parts))
 
 
 @lru_cache(maxsize=1 << 15)
 def _calendar_date(text: str) -> Written | None:
     text = _WEEKDAY.sub("", text)
     if quarter := _QUARTER.fullmatch(text):
-        return Written(int(quarter[1]), 3 * int(quarter[2]) - 2, 1, False, False)
+        number, year = sorted(map(int, filter(None, quarter.groups())))
+        return Written(year, 3 * number - 2, 1, False, False)
+    if week := _WEEK.fullmatch(text):
+        first_monday = date.fromisocalendar(int(week[1]), 1, 1)
+        days = 7 * (int(week[2]) - 1) + int(week[3] or 1) - 1
+        return Written(*first_monday.timetuple()[:3], False, False, days * DAY)
     if parts := _OPEN_ORDER.fullmatch(text):
         first, _, second, year = parts.groups()
         return Written(int(year), int(first), int(second), True, len(year) == 2)
@@ -125,6 +175,18 @@ def typed_days(value: date | np.datetime64) -> float:
     return ((value if value.tzinfo else value.replace(tzinfo=UTC)) - _EPOCH).total_seconds() / DAY
 
 
+def moment_days(value: object) -> float | None:
+    """Since 1970, of a date that can be read in only one way."""
+    if isinstance(value, date | np.datetime64):
+        return typed_days(value)
+    found = written_date(value) if isinstance(value, str) else None
+    return found.days(None, 0) if found and not found.is_short else None
+
+
+def month_of(word: str) -> int | None:
+    return _MONTHS.get(word.lower())
+
+
 def year_of(days: float) -> int:
     return 1970 + int(days // 365.2425)
 
@@ -139,24 +201,20 @@ def clock_seconds(value: object) -> float | None:
 
 
 def span_seconds(value: object) -> float | None:
-    """A duration: `1 days 04:30:02`, `28:30:02`, `P1DT4H30M2S` or `4h 30m`."""
+    """A duration: `1 days 04:30:02`, `28:30:02`, `P1DT4H30M2S` or `4 hours 30 min`."""
     if isinstance(value, timedelta | np.timedelta64):
         one = timedelta(seconds=1) if isinstance(value, timedelta) else np.timedelta64(1, "s")
         return float(value / one)  # type: ignore[operator]
     if not isinstance(value, str) or not (text := value.strip().lower()):
         return clock_seconds(value)
     if parts := _SPAN_OF_CLOCK.fullmatch(text):
-        days, sign, *clock = parts.groups("0")
-        seconds = _total(clock, (3600, 60, 1))
-        return int(days) * DAY + (-seconds if sign == "-" else seconds)
-    if (parts := _SPAN_OF_UNITS.fullmatch(text)) and any(parts.groups()[1:]):
-        sign, *amounts = parts.groups("0")
-        return _total(amounts, (DAY, 3600, 60, 1)) * (-1 if sign == "-" else 1)
-    return None
-
-
-def _total(amounts: list[str], sizes: tuple[int, ...]) -> float:
-    return sum(float(amount) * size for amount, size in zip(amounts, sizes, strict=True))
+        days, bare_days, sign, hours, minutes, seconds = parts.groups("0")
+        clock = int(hours) * 3600 + int(minutes) * 60 + float(seconds)
+        return (int(days) + int(bare_days)) * DAY + (-clock if sign == "-" else clock)
+    if len(text) > 80 or not _SPAN_OF_UNITS.fullmatch(text):
+        return None
+    total = sum(float(amount) * SECONDS_IN[unit] for amount, unit in _AMOUNT_OF_TIME.findall(text))
+    return -total if text.startswith("-") else total
 
 
 def _seconds(clock: re.Match[str]) -> float | None:

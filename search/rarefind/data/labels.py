@@ -24,7 +24,11 @@ Label: TypeAlias = str | int | float | bool
 MOST_CLASSES = 1000
 UNLABELLED = -1
 REST = "(rest)"  # The class of every label but the positive one, where there were many.
-_STRAY_PUNCTUATION = re.compile(r"""^["'`\u2018\u201c]+|["'`\u2019\u201d.,;:!]+$""")
+_STRAY_PUNCTUATION = re.compile(
+    r"""^["'`\u2018\u201c(\[]+|(?:["'`\u2019\u201d.,;:!?)\]\u2026\u3002]|(?<=..)\*)+$"""
+)
+_JOINERS = re.compile(r"(?<=[^\W\d]{2})[-_](?=[^\W\d]{2})")
+_UNKNOWN_WORDS = ("unknown", "missing", "nat")  # Marks among numbers, and classes among words.
 
 
 def find_classes(
@@ -45,7 +49,9 @@ def find_classes(
         if as_text(values[index]):
             spellings.setdefault(key(values[index]), []).append(values[index])
     is_declared = as_written or isinstance(cells.dtype, pd.CategoricalDtype)
-    marks = [] if is_declared else [v for mark in _marks(spellings) for v in spellings.pop(mark)]
+    nones = sum(counts[values.index(label)] for label in spellings.get("none", ()))
+    unknowns = [] if is_declared else _marks(spellings, is_none_rare=nones < rows / 10)
+    marks = [value for mark in unknowns for value in spellings.pop(mark)]
     written = [min(same, key=lambda value: loosely(value) != k) for k, same in spellings.items()]
     classes = [label if isinstance(label, Label) else as_text(label) for label in written]
     if from_text or marks:
@@ -71,18 +77,26 @@ def find_classes(
 
 def _without_punctuation(label: object) -> str:
     """`>50K.` is `>50K`. A sign such as that of `A+` is part of its class."""
-    return loosely(_STRAY_PUNCTUATION.sub("", as_text(label)) or label)
+    word = as_text(label)
+    return loosely(
+        word if is_missing(word) else _JOINERS.sub(" ", _STRAY_PUNCTUATION.sub("", word)) or word
+    )
 
 
-def _marks(labels: Collection[str]) -> list[str]:
-    """The labels that mean "unknown". `None` is a class among words, and `-` beside `+`."""
+def _marks(labels: Collection[str], *, is_none_rare: bool) -> list[str]:
+    """The labels that mean "unknown", and are not `None` beside `Minor` or `NA` beside `EU`."""
     marks = [label for label in labels if is_missing(label)]
     others = [label for label in labels if label not in marks]
     if len(others) < 2:
         return [mark for mark in marks if mark not in ("none", "na", "null", "-", "--")]
-    if is_boolean(others) or all(bare_number(label) is not None for label in others):
+    words = [label for label in others if bare_number(label) is None]
+    if len(others) - len(words) > 1 and set(words) <= set(_UNKNOWN_WORDS):
+        return marks + words
+    if is_boolean(others):
         return marks
-    meant = ("none", "-", "--") if "+" in others else ("none",)
+    meant = [] if is_none_rare and len(others) == 2 else ["none"]
+    meant += ["-", "--"] if "+" in others else []
+    meant += ["na"] if all(len(label) == 2 and label.isalpha() for label in others) else []
     return [mark for mark in marks if mark not in meant]
 
 
@@ -134,7 +148,8 @@ def _positions(classes: Sequence[Label], values: Iterable[object]) -> list[int |
 
     def position(value: object) -> int | None:
         found = (known[key(value)] for key, known in lookups if key(value) in known)
-        return next(found, UNLABELLED if is_missing(value) else None)
+        is_mark = is_missing(_without_punctuation(value)) or loosely(value) in _UNKNOWN_WORDS
+        return next(found, UNLABELLED if is_mark or is_missing(value) else None)
 
     return [position(value) for value in values]
 

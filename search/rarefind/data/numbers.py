@@ -16,10 +16,15 @@ from rarefind.errors import InputError
 from rarefind.readers.cells import MISSING_WORDS, as_text
 from rarefind.readers.conventions import other_mark
 
-CURRENCIES = "$€£¥₹"
+CURRENCIES = (
+    *("$", "€", "£", "¥", "₹", "₩", "₽", "₺", "R$", "US$", "C$", "A$"),
+    *("USD", "EUR", "GBP", "CHF", "JPY", "CNY", "INR", "CAD", "AUD", "BRL", "SEK", "PLN"),
+)
 NOT_FINITE = MISSING_WORDS | {
     sign + word for sign in ("", "-", "+") for word in ("inf", "infinity", "∞")
 }
+_JOINED_UNIT = "[kmc]?[gm]|km/h|lbs?|oz|ml|mph|ft|ms|s|h|min|°[CF]?|[KMG]B"
+_ACCOUNTING_ZERO = re.compile(r"^([$€£¥₹]) *-$")
 
 
 class Amount(NamedTuple):
@@ -28,12 +33,14 @@ class Amount(NamedTuple):
 
 
 def _number(mark: str) -> re.Pattern[str]:
-    group, currency = rf"[{other_mark(mark)}'\u2019 ]", f"[{CURRENCIES}]"
+    group, currency = rf"[{other_mark(mark)}'\u2019 ]", "|".join(map(re.escape, CURRENCIES))
     whole = rf"[1-9]\d{{0,2}}(?:{group}\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}}|\d+"
     return re.compile(
-        rf"(?:(?P<bracket>\()|(?P<sign>[-+]))?(?:(?P<currency>{currency}) ?(?P<late_sign>-)?)?"
+        rf"(?:(?P<bracket>\()|(?P<sign>[-+]))?"
+        rf"(?:(?P<currency>{currency}) *(?:(?P<late_sign>-)|(?P<late_bracket>\())?)?"
         rf"(?P<digits>(?:(?:{whole})(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?)"
-        rf"(?P<unit> ?%| ?{currency}| [a-zA-Z°μ/]{{1,8}})?(?(bracket)\)|(?(sign)|(?P<minus>-)?))"
+        rf"(?P<unit> ?%| ?(?:{currency})| [a-zA-Z°μ/]{{1,8}}|{_JOINED_UNIT})?(?(late_bracket)\))"
+        r"(?(bracket)\)|(?(sign)|(?P<minus>-)?))"
     )
 
 
@@ -51,12 +58,18 @@ def parse_amount(value: object, decimal: str) -> Amount | None:
     if is_number(value):
         return Amount(float(str(value)), "")
     text = unicodedata.normalize("NFKC", as_text(value)).replace("\u2212", "-")
+    text = _ACCOUNTING_ZERO.sub(r"\g<1>0", text) if text.endswith("-") else text
     if not (parts := _NUMBER[decimal].fullmatch(text)) or parts["digits"].count(decimal) > 1:
         return None
     number = float(re.sub(rf"[^\deE{decimal}+-]", "", parts["digits"]).replace(",", "."))
-    negative = parts["bracket"] or "-" in parts.group("sign", "late_sign", "minus")
+    negative = parts["bracket"] or parts["late_bracket"]
+    negative = negative or "-" in parts.group("sign", "late_sign", "minus")
     unit = (parts["currency"] or "") + (parts["unit"] or "").strip()
-    return Amount(-number if negative else number, unit)
+    return Amount(-number if negative else number, singular(unit))
+
+
+def singular(unit: str) -> str:
+    return unit.removesuffix("s") if len(unit) > 2 else unit
 
 
 def bare_number(value: object) -> float | None:

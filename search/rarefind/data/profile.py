@@ -23,6 +23,7 @@ class Profile:
     """Each array has a row for each column. A size is the absolute value of a number but 0."""
 
     missing: Array  # The share of cells.
+    zeros: Array  # The share of its values, in the class that has most.
     lowest: Array
     highest: Array
     sizes: Array  # At the `DECILES`.
@@ -38,11 +39,14 @@ def profile_of(table: Table, importance: Mapping[str, float]) -> Profile:
     in_order = np.arange(len(own)) if table.times is None else np.argsort(table.times[: len(own)])
     sample = own[in_order[:: -(-len(own) // most)]]
     of_classes = at_most_per_class(in_order, labels, max(most // len(table.classes), 20))
-    medians = pd.DataFrame(_sizes(own[of_classes])).groupby(labels[of_classes]).median()
+    chosen, classes = pd.DataFrame(own[of_classes]), labels[of_classes]
+    medians = chosen.abs().where(chosen != 0).groupby(classes).median()
+    zeros = (chosen == 0).astype(float).where(chosen.notna()).groupby(classes).mean()
     early, late = (quantiles(half, DECILES) for half in np.array_split(sample, 2))
     rises = np.array([importance.get(column.name, 0.0) for column in table.columns]).clip(0)
     return Profile(
         missing=np.isnan(own).mean(axis=0),
+        zeros=zeros.max().to_numpy(),
         lowest=np.fmin.reduce(own),
         highest=np.fmax.reduce(own),
         sizes=size_deciles(sample),

@@ -13,10 +13,12 @@ from rarefind.data.columns import (
     CategoryColumn,
     Column,
     DateColumn,
+    NumberColumn,
     TextColumn,
     TimeColumn,
     amount_column,
 )
+from rarefind.data.dates import month_of, year_of
 from rarefind.data.identifiers import is_named_as_an_id
 from rarefind.data.profile import Profile, size_deciles
 from rarefind.errors import InputError, listed, plural
@@ -137,17 +139,20 @@ class InputCheck:
         sample = values[:: -(-len(values) // _ROWS_SAMPLED)]
         known, sizes = np.count_nonzero(~np.isnan(values), axis=0), size_deciles(sample)
         for at, column in enumerate(self.columns):
-            if isinstance(column, CategoryColumn) and known[at]:
+            if self.profile and known[at] + odd[at].total() <= len(values) // 200:
+                cause = _wholly_empty(self.profile.missing[at], len(values), known[at])
+            elif isinstance(column, CategoryColumn) and known[at]:
                 is_open = not self.profile or self.profile.novelty[at] > 0.2
                 cause = None if is_open else _new_levels(column, values[:, at], odd[at])
             elif odd[at].total() > max(known[at], _FEWEST_ROWS / 3):
                 cause = f"should hold {column.kind}s, but mostly has {listed(odd[at], 3)}"
-            elif not self.profile:
+            elif not self.profile or not known[at]:
                 continue
-            elif not known[at]:
-                cause = _wholly_empty(self.profile.missing[at], len(values))
+            elif isinstance(column, DateColumn) and known[at]:
+                cause = _other_era(column, sample[:, at])
             else:
-                cause = _other_unit(column, sample[:, at], sizes[at], self.profile, at)
+                cause = _other_sign(column, sample[:, at], self.profile, at)
+                cause = cause or _other_unit(column, sample[:, at], sizes[at], self.profile, at)
             if cause:
                 yield at, cause
 
@@ -161,21 +166,46 @@ def _odd_cells_of(column: Column) -> str:
     )
 
 
-def _wholly_empty(missing: float, rows: int) -> str | None:
+def _wholly_empty(missing: float, rows: int, known: int) -> str | None:
     """Gaps come in runs, so ten rows count as one in the chance that all of them have one."""
-    if missing ** (rows / 10) > 0.001:
+    if missing ** (rows / 10) > 0.001 or known > rows * (1 - missing) / 100:
         return None
-    return f"is wholly empty, where training had a value in {1 - missing:.0%} of rows"
+    but = f" but for {plural(known, 'cell')}" if known else ""
+    return f"is wholly empty{but}, where training had a value in {1 - missing:.0%} of rows"
+
+
+def _other_era(column: DateColumn, days: Array) -> str | None:
+    days = days[~np.isnan(days)]
+    if len(days) < _FEWEST_ROWS / 2 or column.is_far(days).mean() < 0.9:
+        return None
+    return (
+        f"has dates around {year_of(float(np.median(days)))}, where training had "
+        f"{column.first_year} to {column.last_year}"
+    )
+
+
+def _other_sign(column: Column, values: Array, profile: Profile, at: int) -> str | None:
+    """Debits written as credits, or a column that was filled with zeros."""
+    values, low, high = values[~np.isnan(values)], profile.lowest[at], profile.highest[at]
+    if not isinstance(column, NumberColumn) or len(values) < _FEWEST_ROWS or profile.grows[at]:
+        return None
+    if not len(others := values[values != 0]):
+        return "is 0 throughout, which was rare in training" if profile.zeros[at] < 0.01 else None
+    if low < 0 < high or len(np.unique(others)) < _FEWEST_ROWS / 3:
+        return None
+    share, sign = (
+        (np.mean(others < 0), "negative") if low >= 0 else (np.mean(others > 0), "positive")
+    )
+    return f"is almost all {sign}, which it never was in training" if share > 0.95 else None
 
 
 def _new_levels(column: CategoryColumn, values: Array, new: Counter[str]) -> str | None:
-    """One new level alone, such as the next month or another shop, is ordinary."""
     known = values[values >= 0]
     share = new.total() / (new.total() + len(known))
-    if share < 0.9 or new.total() < _FEWEST_ROWS / 3 or len(new) + len(np.unique(known)) < 2:
+    if share < 0.9 or new.total() < _FEWEST_ROWS / 3:
         return None
     commonest = [word for word, _ in new.most_common(200)]
-    if _are_new_ids(column, commonest):
+    if _are_new_ids(column, commonest) or _are_next_periods(column, commonest):
         return None
     return (
         f"has new levels in {share:.0%} of its cells, such as {listed(commonest[:3])}, where "
@@ -189,7 +219,14 @@ def _are_new_ids(column: CategoryColumn, new: list[str]) -> bool:
     are_numbered = len(shapes) == 1 and "9" in next(iter(shapes))
     are_many = len(column.levels) > (5 if are_numbered else _MOST_FIXED_LEVELS)
     are_alike = np.mean([_shape(word) in shapes for word in new]) > 0.5
-    return bool(are_alike and (are_many or is_named_as_an_id(column.name)))
+    is_next = are_numbered and len(new) == 1  # Such as `Q4` or `v3`.
+    return bool(are_alike and (are_many or is_next or is_named_as_an_id(column.name)))
+
+
+def _are_next_periods(column: CategoryColumn, new: list[str]) -> bool:
+    """`Jul` may follow `May` and `Jun`, but `June` is a level respelt."""
+    old, later = ({month_of(word) for word in words} for words in (column.levels, new))
+    return None not in old | later and not old & later
 
 
 def _shape(code: str) -> str:
@@ -203,7 +240,7 @@ def _other_unit(
 ) -> str | None:
     """A unit multiplies every decile alike, or moves all values well out of the trained range."""
     low, high, middle = profile.lowest[at], profile.highest[at], len(sizes) // 2
-    if isinstance(column, DateColumn | TimeColumn | TextColumn) or not low < high:
+    if isinstance(column, TimeColumn | TextColumn) or not low < high:
         return None
     smallest, largest = profile.class_sizes[at]
     values = values[~np.isnan(values)]

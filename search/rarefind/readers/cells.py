@@ -15,8 +15,9 @@ from rarefind.errors import unknown
 MISSING_WORDS = frozenset(
     {"", "?", "-", "--", ".", "\u2013", "\u2014", "na", "n/a", "n.a.", "nan", "null", "none"}
     | {"<na>", "<null>", "\\n", "#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
-    | {"(null)", "[null]", "(blank)", "#missing"}
+    | {"(null)", "[null]", "(blank)", "#missing", "n.a", "??", "???", "#nv", "#n/d", "#n/b"}
 )
+_INVISIBLE = str.maketrans("", "", "\xad\u200b\u200e\u200f\u2060\ufeff")
 _BOOLEANS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 _INITIALS = {"t": "1", "y": "1", "f": "0", "n": "0"}
 
@@ -56,7 +57,9 @@ def has_lost_digits(value: object) -> bool:
 
 def folded(name: str) -> str:
     """A key under which case, spacing and the way that an accent is stored do not matter."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+    if not name.isascii():
+        name = unicodedata.normalize("NFKC", name).translate(_INVISIBLE)
+    return " ".join(name.casefold().split())
 
 
 def find_name(names: Collection[str], name: str, role: str) -> str:

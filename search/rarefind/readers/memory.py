@@ -21,7 +21,8 @@ def read_memory(data: Any) -> RawTable:
     if _is_one_row(data):
         return RawTable(frame_of_records([dict(data)]))
     if len(shape) == 2 and hasattr(data, "__arrow_c_stream__"):
-        return RawTable(as_frame(pa.table(data)))
+        # The stream of polars has views of text, which pandas cannot take inside a list.
+        return RawTable(as_frame(pa.table(data.to_arrow() if hasattr(data, "to_arrow") else data)))
     if hasattr(data, "to_pandas"):
         return RawTable(pd.DataFrame(data.to_pandas()))
     try:

@@ -1,9 +1,6 @@
 """Give each field of a nested record, and each place in a list of numbers, its own column."""
 
-import ast
-import json
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import suppress
 from numbers import Real
 from typing import Any
 
@@ -11,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from rarefind.readers.cells import as_plain, is_blank, is_missing
+from rarefind.readers.printed import unprinted
 from rarefind.readers.size_limits import require_shape
 
 _CELLS_TRIED = 20
-_LONGEST_TEXT = 100_000
 
 
 def frame_of_records(records: Sequence[Mapping[Any, Any]]) -> pd.DataFrame:
@@ -80,7 +77,10 @@ def _fields(cells: pd.Series, *, is_wanted: bool) -> pd.DataFrame | None:
     if not is_wanted and len(filled) < len(cells[cells.notna() & (cells.astype("str") != "")]) / 2:
         return None
     records = [dict(_items(value)) for value in values]
-    require_shape(f"Column {cells.name!r}", len(records), len(set().union(*records)))
+    require_shape(f"Column {cells.name!r}", len(records), len(names := set().union(*records)))
+    for record, value in zip(records, values, strict=True):
+        if isinstance(value, str) and not is_missing(value):  # Each field then finds it odd.
+            record |= dict.fromkeys(sorted(names), value)
     return frame_of_records(records)
 
 
@@ -92,12 +92,8 @@ def _first_filled(cells: pd.Series) -> list[Any]:
 
 
 def _opened(cell: object) -> object:
-    """In CSV and Excel a record is text, as JSON or as Python prints it."""
-    if isinstance(cell, str) and cell.startswith(("{", "[")) and len(cell) < _LONGEST_TEXT:
-        for parse in (json.loads, ast.literal_eval):
-            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-                return parse(cell)
-    return as_plain(cell)
+    """In CSV and Excel a record is text."""
+    return unprinted(cell) if isinstance(cell, str) else as_plain(cell)
 
 
 def _are_records(values: list[Any]) -> bool:

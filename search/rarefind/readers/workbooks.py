@@ -4,6 +4,7 @@ import io
 import zipfile
 from collections.abc import Collection
 from functools import partial
+from typing import Any
 
 import pandas as pd
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
@@ -23,13 +24,24 @@ def read_workbook(file: DataFile, how: ReadSettings, expected: Collection[str]) 
         with CalamineWorkbook.from_filelike(_content(file)) as book:
             sheet = _chosen_sheet(file, book, how, expected)
             layout = _layout(file, sheet, how, expected)
-            rows = sheet.to_python(empty_as_none=True)[layout.start :]
+            rows = _rows(sheet, layout.start)
     except CalamineError as error:
         raise InputError(f"{file} is not a readable workbook: {error}.") from None
     while rows and all(cell in (None, "") for cell in rows[-1]):
         rows.pop()
     frame = pd.DataFrame(rows, columns=layout.names)
     return RawTable(frame, Conventions("workbook"), layout.has_header)
+
+
+def _rows(sheet: CalamineSheet, start: int) -> list[list[Any]]:
+    """A value that is merged down over several rows, as pandas writes an index, is in each."""
+    rows: list[list[Any]] = sheet.to_python(empty_as_none=True)
+    top, left = sheet.start or (0, 0)
+    for (first, column), (last, _) in sheet.merged_cell_ranges or ():
+        if top + start <= first < top + len(rows) and 0 <= column - left < sheet.width:
+            for row in rows[first - top + 1 : last - top + 1]:
+                row[column - left] = rows[first - top][column - left]
+    return rows[start:]
 
 
 def _content(file: DataFile) -> io.BytesIO:
@@ -48,7 +60,7 @@ def _chosen_sheet(
     file: DataFile, book: CalamineWorkbook, how: ReadSettings, expected: Collection[str]
 ) -> CalamineSheet:
     """The named sheet, the only one with cells, or the only one with the expected columns."""
-    load = partial(book.get_sheet_by_name, load_merged_cells=False)
+    load = partial(book.get_sheet_by_name, load_merged_cells=file.suffix != ".ods")
     for name in book.sheet_names:
         if how.sheet and folded(name) == folded(how.sheet):
             return load(name)

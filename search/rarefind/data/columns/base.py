@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from rarefind.arrays import Array
+from rarefind.data.numbers import plain_numbers
 from rarefind.readers.cells import as_text, distinct, is_missing
 from rarefind.readers.conventions import Conventions
 
@@ -35,6 +36,11 @@ class Sample:
     is_declared: bool = False  # The user has named its kind.
     is_kept: bool = False  # The user wants it as it stands.
     notes: list[str] = field(default_factory=list)
+
+    @cached_property
+    def numbers(self) -> Array | None:
+        """The cells, if they are all bare numbers with a decimal point, or gaps."""
+        return plain_numbers(self.cells, ".")
 
     @cached_property
     def counted(self) -> list[tuple[object, int]]:

@@ -23,6 +23,7 @@ from rarefind.readers.cells import (
     is_missing,
 )
 from rarefind.readers.conventions import Conventions
+from rarefind.readers.printed import unprinted
 
 UNSEEN = -1.0
 _LATIN_CODE_PAGES = ("cp1250", "iso8859-2", "cp1254", "cp1257", "iso8859-15", "mac-roman", "cp850")
@@ -54,12 +55,13 @@ class CategoryColumn(Column):
             return cls(sample.name, [spellings[truth] for truth in sorted(spellings)])
         levels: dict[str, str] = {}
         for word in sorted(words, key=lambda word: (-words[word], word)):
-            levels.setdefault(folded(word), word)
+            levels.setdefault(word if sample.is_kept else folded(word), word)
         if respelt := sorted(words.keys() - levels.values()):
             sample.notes.append(
                 f"In {sample.name!r}, spellings that differ only in case or spaces are one level: "
                 f"{respelt[0]!r} is read as {levels[folded(respelt[0])]!r}, and so on in "
-                f"{plural(sum(words[word] for word in respelt), 'cell')}."
+                f"{plural(sum(words[word] for word in respelt), 'cell')}. "
+                "Use --keep to hold them apart."
             )
         if rounded := [value for value in sample.values if has_lost_digits(value)]:
             sample.notes.append(
@@ -89,7 +91,8 @@ class CategoryColumn(Column):
         return self._by_garbling.get(word, next(found, None))
 
     def _respelt(self, word: str) -> str:
-        """What is left of a level once some program has taken it for a number or a boolean."""
+        """What is left of a level once some program has printed it, or taken it for a number."""
+        word = as_text(unprinted(word))
         return (self._is_boolean and as_truth(word)) or as_number_text(word)
 
     @cached_property

@@ -99,4 +99,4 @@ def _column_of_format_3(kind: str, name: str, words: list[str], **numeric: Any) 
         if "%d" in form and "%m" in form and not form.startswith("%Y")
     ]
     strays = [word for word in words if "%" not in word]
-    return DateColumn(name, next(iter(orders), None), missing_words=strays)
+    return DateColumn(name, next(iter(orders), None), 1969, 2068, missing_words=strays)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
-from math import isinf, nan
+from math import inf, isinf, nan
 from typing import Self
 
 import numpy as np
@@ -13,6 +13,8 @@ import pandas as pd
 
 from rarefind.arrays import Array
 from rarefind.data.columns.base import OPEN, Column, Reading, Sample
+from rarefind.data.columns.clock import BARE_SECONDS
+from rarefind.data.dates import DAY, SECONDS_IN, moment_days, span_seconds
 from rarefind.data.numbers import (
     CURRENCIES,
     NOT_FINITE,
@@ -21,6 +23,7 @@ from rarefind.data.numbers import (
     parse_amount,
     plain_numbers,
     require_clear_mark,
+    singular,
 )
 from rarefind.errors import InputError, listed, plural
 from rarefind.readers.cells import as_text, as_truth
@@ -29,8 +32,15 @@ from rarefind.readers.raw_table import RawTable
 
 _USUAL_DECIMAL = {",": ".", ";": ","}  # By the delimiter.
 _DOUBTED_MARKS = {";": ".,", "\t": ",", "|": ","}
-_PADDED = r"0\d{2,}"
-_LETTERED = re.compile(r"[A-Za-z]{1,3}-?\d[\d.]*[A-Za-z]?|\d{2,}[A-Z]")
+_PADDED = r"0\d{2,}(\.\d+)?"
+_LETTERED = re.compile(r"[A-Za-z]{1,3}-?\d[\d.]*[A-Za-z]?|\d+[A-Z]\d*|\d{5}-\d{4}")
+_ABRIDGED = re.compile(r"\d{1,3}[KM]")
+_CODE_NAME = re.compile(r"(?i)code|icd|diag|zip|postal|(\b|_)(id|dx|cpt|drg|sku|mcc)(\b|_|\d)")
+_QUANTITY_NAME = re.compile(
+    r"(?i)(\b|_)(amount|amt|price|cost|total|balance|qty|quantity|count|age|weight|time|hhmm)$"
+)
+_PRINTED_SPAN = re.compile(r"-?\d+ days?,? \+?\d+:|-?P[T\d]")
+_LARGEST_INTEGERS = {2.0**bits - less for bits in (15, 16, 31, 32, 63, 64) for less in (0, 1)}
 _FEWEST_DISTINCT = 6
 _LEEWAY = 1.5  # A share may be this many times the largest of training.
 
@@ -47,18 +57,25 @@ class NumberColumn(Column):
     # In a column of shares, bare numbers over this size are percentages that lack their sign.
     largest_share: float | None = None
     unknown_codes: list[float] = field(default_factory=list)  # Such as 9999999999.
+    far: float | None = None  # Past this size, a code such as 9999 that training lacked is odd.
+    form: str = "typed"  # Of the training table. pandas writes durations to some as bare numbers.
 
     @classmethod
     def fit(cls, sample: Sample) -> Self | None:
         cells, decimal = sample.cells, sample.conventions.decimal_in(sample.name) or "."
         if not sample.is_declared and pd.api.types.infer_dtype(cells) == "boolean":
             return None
-        if (values := plain_numbers(cells, decimal)) is not None:
+        if (values := sample.numbers if decimal == "." else plain_numbers(cells, ",")) is not None:
             column, odd = cls(sample.name, decimal), Counter[str]()
         elif sample.is_declared or not sample.values or sample.mostly(_could_be_number):
             column = cls._in_unit_of_most(sample, decimal)
             values, odd = column.read(cells, replace(OPEN, head=sample.conventions.head))
         else:
+            return None
+        are_spans = column.unit == "day" or (
+            column.unit in SECONDS_IN and any(map(span_seconds, odd))
+        )
+        if are_spans and not sample.is_declared:
             return None
         if not sample.is_declared and (sign := _sign_of_codes(sample, values, odd)):
             sample.notes.append(
@@ -88,11 +105,13 @@ class NumberColumn(Column):
     def _described_by(self, sample: Sample, values: Array) -> Self:
         codes = [] if sample.is_kept else _unknown_codes(values)
         if codes:
-            cells = plural(np.isin(values, codes).sum(), "cell")
+            is_code = np.isin(values, codes)
+            values, named = values[~is_code], listed(f"{code:.15g}" for code in codes)
             sample.notes.append(
-                f"In the numbers of {sample.name!r}, {listed(map(as_text, codes))} lies far from "
-                f"all others and is read as missing ({cells}). Use --keep if it is a real value."
+                f"In the numbers of {sample.name!r}, {named} lies far from all others and is read "
+                f"as missing ({plural(is_code.sum(), 'cell')}). Use --keep if it is a real value."
             )
+        far = 10 * float(np.abs(values).max(initial=0))
         are_points = self.unit != "%" and len(values) and (np.abs(values) > 1.5).mean() > 0.25
         return replace(
             self,
@@ -100,6 +119,8 @@ class NumberColumn(Column):
             was_empty=not len(values),
             whole_percent=100.0 if are_points else 1.0,
             unknown_codes=codes,
+            far=far if far < inf and not sample.is_kept else None,
+            form=sample.conventions.form,
         )
 
     def parse(self, value: object, written: Conventions) -> float | None:
@@ -107,23 +128,36 @@ class NumberColumn(Column):
         if isinstance(value, bool | np.bool_):
             return float(value)
         if isinstance(value, timedelta):
-            return value.total_seconds()
+            return value.total_seconds() / BARE_SECONDS.get(self.form, 1)
         if not (amount := parse_amount(value, written.decimal or self.decimal)):
             word = as_text(value)
             if self.is_flag and (truth := as_truth(word)):
                 return float(truth)
-            return nan if self.was_empty or word.lower() in NOT_FINITE else None
+            if self.was_empty or word.lower() in NOT_FINITE:
+                return nan
+            return self._as_pandas_wrote(value)
         number, unit = amount
         if unit == "%" and self.unit in ("", "%"):
             number = number if self.whole_percent == 100 else _hundredth(number)
         elif not unit and self.largest_share and abs(number) > self.largest_share * _LEEWAY:
             number = _hundredth(number)
-        elif unit not in ("", self.unit) and (self.unit or unit not in CURRENCIES):
+        elif unit not in ("", singular(self.unit)) and (self.unit or unit not in CURRENCIES):
             return None
         return self._known(number)
 
-    def _known(self, number: float) -> float:
-        return nan if isinf(number) or number in self.unknown_codes else number
+    def _known(self, number: float) -> float | None:
+        if isinf(number) or number in self.unknown_codes:
+            return nan
+        return None if self.far and abs(number) > self.far and _is_usual_code(number) else number
+
+    def _as_pandas_wrote(self, value: object) -> float | None:
+        """A duration or a date, where training had its column from a form with bare numbers."""
+        if self.form not in BARE_SECONDS or not self.far:
+            return None
+        seconds = span_seconds(value) if _PRINTED_SPAN.match(as_text(value)) else None
+        if seconds is None and self.form == "json" and self.far > 1e10:
+            seconds = None if (days := moment_days(value)) is None else round(days * DAY, 3)
+        return None if seconds is None else seconds / BARE_SECONDS[self.form]
 
     def read_one(self, value: object, written: Conventions) -> float | None:
         is_bare = type(value) is float or (type(value) is int and abs(value) < 2**63)
@@ -141,7 +175,9 @@ class NumberColumn(Column):
         gaps = np.isinf(values)
         if self.unknown_codes:
             gaps |= np.isin(values, self.unknown_codes)
-        return np.where(gaps, nan, values) if gaps.any() else values
+        values = np.where(gaps, nan, values) if gaps.any() else values
+        far = np.unique(values[np.abs(values) > self.far]) if self.far else ()
+        return None if any(map(_is_usual_code, far)) else values
 
     def read(self, cells: pd.Series, written: Conventions = OPEN) -> Reading:
         """Another file may have another decimal mark. It is that of training unless it shows."""
@@ -177,7 +213,7 @@ def amount_column(raw: RawTable, name: str, columns: Sequence[Column] = ()) -> N
     """The parser of a column that must hold numbers: that of training if it is among `columns`."""
     for column in columns:
         if column.name == name and isinstance(column, NumberColumn):
-            return replace(column, unknown_codes=[])
+            return replace(column, unknown_codes=[], far=None)
     sample = Sample(name, raw.cells(name), raw.conventions, is_declared=True, is_kept=True)
     return replace(NumberColumn.fit(sample) or NumberColumn(name), was_empty=False)
 
@@ -195,39 +231,63 @@ def _could_be_number(value: object) -> bool:
 def _sign_of_codes(sample: Sample, values: Array, odd: Counter[str]) -> str | None:
     """Why cells that read as numbers are names and not quantities."""
     cells, known = sample.cells, values[np.isfinite(values)]
-    if not len(known) or (cells.dtype.kind in "fiu" and not _could_be_long(cells, known)):
+    if not len(known):
         return None
-    lettered = [word for word in odd if _LETTERED.fullmatch(word)]
-    is_whole = known == np.round(known)
-    if len(lettered) > 1 and is_whole.mean() > 0.7 and len(np.unique(known)) < len(known) / 2:
+    is_whole, is_named = known == np.round(known), bool(_CODE_NAME.search(sample.name))
+    lettered = [word for word in odd if _LETTERED.fullmatch(word) and not _ABRIDGED.fullmatch(word)]
+    if lettered and (is_named or (len(lettered) > 1 and _could_be_codes(known, is_whole))):
         count = sum(odd[word] for word in lettered)
         return f"letters are in {plural(count, 'cell')}, such as {lettered[0]!r}"
-    if not is_whole.all():
+    if is_whole.all() and _are_long_codes(cells, known):
+        return f"there are 15 digits or more in {plural((np.abs(known) >= 1e14).sum(), 'cell')}"
+    if cells.dtype.kind in "fiu" or is_whole.mean() < 0.2 or _QUANTITY_NAME.search(sample.name):
         return None
-    text = cells.iloc[:0] if cells.dtype.kind in "iu" else cells
-    text, is_long = text.astype("str").str.strip(), np.abs(known) >= 2**53
-    if is_long.mean() > 0.5 and (text.empty or text.str.fullmatch(r"-?\d{16,}").any()):
-        return f"there are 16 digits or more in {plural(is_long.sum(), 'cell')}"
-    if len(padded := text[text.str.fullmatch(_PADDED)]):
-        return f"a zero leads in {plural(len(padded), 'cell')}, such as {padded.iloc[0]!r}"
+    words = pd.Series(cells.unique()).astype("str")
+    if len(padded := words[words.str.fullmatch(rf"\s*{_PADDED}\s*")]):
+        count = int(cells.isin(padded).sum())
+        return f"a zero leads in {plural(count, 'cell')}, such as {padded.iloc[0].strip()!r}"
     return None
 
 
-def _could_be_long(cells: pd.Series, known: Array) -> bool:
-    return cells.dtype.kind != "f" and np.abs(known).max() >= 2**53
+def _could_be_codes(known: Array, is_whole: Array) -> bool:
+    """They repeat, or they all have as many digits before any point."""
+    widths = {len(str(int(end))) for end in (known.min(), known.max())}
+    repeat = len(pd.unique(known)) < len(known) / 2 and is_whole.mean() > 0.7
+    return bool(known.min() >= 0 and (repeat or (len(widths) == 1 and min(widths) > 2)))
+
+
+def _are_long_codes(cells: pd.Series, known: Array) -> bool:
+    """Floats may be huge measurements, unless they repeat."""
+    long = known[np.abs(known) >= 1e14]
+    if len(long) <= len(known) / 2 or (len(long) < len(known) and len(pd.unique(long)) < 2):
+        return False
+    if cells.dtype.kind == "f":
+        return len(pd.unique(long)) < len(long) / 2
+    return bool(cells.dropna().head(1000).astype("str").str.fullmatch(r"\s*-?\d{15,}\s*").any())
+
+
+def _is_usual_code(number: float) -> bool:
+    """All nines, or the largest number of some type."""
+    size = abs(float(number))
+    return (
+        size >= 1e30 or size in _LARGEST_INTEGERS or bool(re.fullmatch(r"9{3,}\.(0|9+)", str(size)))
+    )
 
 
 def _unknown_codes(values: Array) -> list[float]:
-    """A few repeated values 100 times the size of any other, or 5 times if they are all nines."""
+    """A few repeated values 100 times the size of any other, or 5 times if they look like codes."""
     sizes = np.abs(values)
-    largest = sizes.max(initial=0)
+    largest = float(sizes.max(initial=0))
     is_top = sizes >= 0.9 * largest
-    rest = sizes[~is_top].max(initial=0)
-    are_nines = re.fullmatch(r"9{3,}(\.9+)?", as_text(largest))
-    if not rest or largest < rest * (5 if are_nines else 100 if is_top.sum() > 1 else 10_000):
+    rest, is_usual = values[~is_top], _is_usual_code(largest)
+    apart = largest / (float(np.abs(rest).max(initial=0)) or inf)
+    if apart < (5 if is_usual else 100 if is_top.sum() > 1 else 10_000):
         return []
-    codes = np.unique(values[is_top])
-    return codes.tolist() if len(codes) < _FEWEST_DISTINCT <= len(np.unique(sizes[~is_top])) else []
+    codes = np.unique(values[is_top]).tolist()
+    fewest = 2 if is_usual and apart > 100 else _FEWEST_DISTINCT
+    if len(codes) >= _FEWEST_DISTINCT or len(pd.unique(np.abs(rest))) < fewest:
+        return []
+    return codes + _unknown_codes(rest)
 
 
 def _require_known_mark(cells: pd.Series, table: Conventions) -> None:
