@@ -159,7 +159,7 @@ def test_a_typed_table_reads_the_same_from_every_form_whole_or_in_pieces(
     [
         ([*map(str, range(400, 430)), "250.83", "V45", "E909"], "letters are in 6 cells"),
         (
-            [*(f"{n}.{n % 9}" for n in range(400, 518)), "V45.81", "E849.0"],
+            [*(f"{n}.{n % 9}" for n in range(400, 478)), "V45.81", "E849.0"],
             "letters are in 2 cells",
         ),
         ([*map(str, range(10, 38)), "2A", "2B"], "letters are in 8 cells"),
@@ -423,6 +423,14 @@ def test_stray_quotes_swallow_no_rows(mark):
     rows = [f"{at}.5{mark}{remark}{mark}x" for at, remark in enumerate(remarks)]
     Path("data.txt").write_text("\n".join([f"a{mark}b{mark}c", *rows]))
     assert read_frame("data.txt")["b"].tolist() == remarks
+
+
+def test_odd_cells_of_a_test_set_are_counted_and_an_unreadable_column_is_refused():
+    how, data = DataSettings(target="label"), labelled(x=[1.5, 2.5])
+    (note,) = build_table(data, how, test=labelled(x=[1.5, 2.5, "many"]))[1]
+    assert "'x', 'many' is read as missing (40 cells)" in note
+    with pytest.raises(rarefind.InputError, match="'x', 'many' cannot be read"):
+        build_table(data, how, test=labelled(x=["many"]))
 
 
 def test_two_columns_with_one_name_are_both_read():

@@ -203,7 +203,8 @@ def build_table(
     for index in range(len(columns)):
         values[:own_rows, index] = encoded.pop(0)[labels[0] != UNLABELLED]
     if test is not None:
-        values[own_rows:] = encode(parts[1], columns)
+        for index, cells in enumerate(parts[1].select([column.name for column in columns])):
+            values[own_rows:, index] = _test_values(columns[index], cells, parts[1], notes)
     amounts = {
         role: np.concatenate([encode_amounts(part, name[role], role, columns) for part in parts])
         for role in name.keys() & {"weight", "cost"}
@@ -369,6 +370,16 @@ def group_codes(parts: list[RawTable], name: str) -> Array:
     named = words != ""
     groups, levels = pd.factorize(np.where(named, words, None))
     return np.where(named, groups, len(levels) + 1 + np.arange(len(words)))
+
+
+def _test_values(column: Column, cells: pd.Series, test: RawTable, notes: list[str]) -> Array:
+    values, odd = column.read(cells, test.conventions)
+    if odd and not isinstance(column, CategoryColumn):
+        said = f"In the test set's {column.kind}s of {column.name!r}, {listed(odd, 3)}"
+        if odd.total() > len(cells) / 2:
+            raise InputError(f"{said} cannot be read, nor can most of its cells.")
+        notes.append(f"{said} is read as missing ({plural(odd.total(), 'cell')}).")
+    return values
 
 
 def _new_codes(test: RawTable, columns: list[Column], values: Array) -> Array:
