@@ -21,9 +21,13 @@ from scipy.stats import ks_2samp
 import rarefind
 from common import finish, options, timed
 from rarefind import devices
-from rarefind.features.images.backbones import POOLS, Backbone
-from rarefind.features.images.network import Network
+from rarefind.features.images.backbones import POOLS, ImageView
+from rarefind.features.images.network import ImageNetwork
+from rarefind.features.pretrained.weights import Backbone
+from rarefind.features.sentences.backbones import EMBEDDING, TextView, find_encoder
+from rarefind.features.sentences.network import SentenceNetwork
 from rarefind.methods.learners.xgboost import XGBoost, has_gpu
+from stand_ins import save_encoder
 
 COLUMNS = 50
 
@@ -67,13 +71,13 @@ def images(name):
         torch.manual_seed(0)
         weights = safetensors.torch.save(timm.create_model(name).state_dict())
         backbone = Backbone(name, "random", np.frombuffer(weights, np.uint8))
-        made = Network(backbone, size, may_use_gpu=device == "cuda")
+        made = ImageNetwork(backbone, size, may_use_gpu=device == "cuda")
         if made.device != device:
             raise SystemExit(f"{name} fell back to the CPU.")
         return made
 
     def run(device, args):
-        pools = network(device, args.size)(photos(args.images), mirrored=True, threads=1)
+        pools = network(device, args.size)(photos(args.images), ImageView(name, args.size, True), 1)
         return [pools[pool] for pool in POOLS]
 
     def relative_error(found, expected):
@@ -90,6 +94,29 @@ def photos(count):
         patches = Image.fromarray(rng.integers(256, size=(6, 8, 3), dtype=np.uint8))
         patches.resize((400, 300)).save(file, "JPEG")
     return [file.getvalue() for file in files]
+
+
+@cache
+def sentence_network(device):
+    with tempfile.TemporaryDirectory() as folder:
+        backbone = find_encoder(save_encoder(folder, map(str, range(1000)), width=384, layers=6))
+    made = SentenceNetwork(backbone, may_use_gpu=device == "cuda")
+    if made.device != device:
+        raise SystemExit("The sentence encoder fell back to the CPU.")
+    return made
+
+
+def sentences(device, args):
+    rng = np.random.default_rng(0)
+    words = (rng.integers(1000, size=rng.integers(1, 80)) for _ in range(args.texts))
+    texts = [" ".join(map(str, own)).encode() for own in words]
+    return sentence_network(device)(texts, TextView("random"), 1)[EMBEDDING]
+
+
+def farthest_row(found, expected):
+    """As a share of how far different texts lie apart."""
+    spread = np.linalg.norm(expected - expected.mean(axis=0), axis=1).mean()
+    return np.linalg.norm(found - expected, axis=1).max() / spread
 
 
 def search_on_ray(device, args):
@@ -121,6 +148,7 @@ PATHS = {
     "gan_wgan_gp": gan("wgan_gp"),
     "images_convolutional": images("test_efficientnet.r160_in1k"),
     "images_transformer": images("test_vit.r160_in1k"),
+    "sentences": (sentences, farthest_row, 0.1),
     "search_on_ray": (search_on_ray, lambda found, expected: abs(found - expected), 0.03),
 }
 
@@ -136,7 +164,8 @@ def compare(path, args):
 
 
 def main():
-    args = options(__doc__, device="cuda", only="", rows=100_000, steps=1500, images=512, size=224)
+    sizes = {"rows": 100_000, "steps": 1500, "images": 512, "size": 224, "texts": 2000}
+    args = options(__doc__, device="cuda", only="", **sizes)
     if args.device == "cuda" and (problem := devices.torch_problem()):
         raise SystemExit(f"torch cannot use a GPU: {problem}")
     if args.device == "cuda" and not has_gpu():

@@ -19,8 +19,11 @@ import rarefind
 from pictures import BACKBONE, photo_folder, picture, save_weights
 from rarefind import devices
 from rarefind.cli.main import main
-from rarefind.features.images import network
-from rarefind.features.images.backbones import find_backbone
+from rarefind.features.images.backbones import ImageView, find_backbone
+from rarefind.features.images.network import ImageNetwork
+from rarefind.features.pretrained import network
+
+VIEW = ImageView(BACKBONE, 32, False)
 
 
 @pytest.fixture
@@ -100,7 +103,7 @@ def test_adding_ten_images_extracts_ten(weights, capsys):
 def test_running_out_of_memory_halves_the_batch(extractor, monkeypatch):
     images = [picture(seed) for seed in range(20)]
     expected = extractor.set_params(cache=False, size=40).transform(images)
-    run, tried = network.Network._run, []
+    run, tried = ImageNetwork._run, []
     errors = [torch.OutOfMemoryError("no room"), RuntimeError("CUBLAS_STATUS_ALLOC_FAILED")]
     errors.append(RuntimeError("CUDA error: out of memory"))
 
@@ -110,7 +113,7 @@ def test_running_out_of_memory_halves_the_batch(extractor, monkeypatch):
             raise errors[len(tried) % len(errors)]
         return run(network, batch)
 
-    monkeypatch.setattr(network.Network, "_run", cramped)
+    monkeypatch.setattr(ImageNetwork, "_run", cramped)
     assert np.allclose(extractor.transform(images), expected, atol=0.02)
     assert tried[:4] == [20, 10, 5, 2]
 
@@ -157,7 +160,7 @@ def test_a_network_that_overflows_in_reduced_precision_goes_on_in_float32(weight
 
     def features(dtype):
         monkeypatch.setattr(network, "_fast_dtype", lambda _: dtype)
-        return network.Network(backbone, 32, may_use_gpu=False)(images, mirrored=False, threads=1)
+        return ImageNetwork(backbone, 32, may_use_gpu=False)(images, VIEW, threads=1)
 
     assert np.array_equal(features(torch.float16)["head"], features(None)["head"])
 
@@ -167,9 +170,9 @@ def test_a_gpu_that_is_counted_but_fails_leaves_the_work_to_the_cpu(weights, mon
         pytest.skip("the GPU works")
     monkeypatch.setattr(devices, "torch_problem", lambda: None)
     monkeypatch.setattr(network, "_fast_dtype", lambda _: None)
-    net = network.Network(find_backbone(BACKBONE, weights), 32, may_use_gpu=True)
+    net = ImageNetwork(find_backbone(BACKBONE, weights), 32, may_use_gpu=True)
     devices.take_use()
-    assert net([encoded(picture(0))], mirrored=False, threads=1)["head"].shape == (1, 96)
+    assert net([encoded(picture(0))], VIEW, threads=1)["head"].shape == (1, 96)
     use = devices.take_use()
     assert (net.device, use.on_gpu, list(use.problems)) == ("cpu", set(), ["torch"])
 
@@ -177,9 +180,9 @@ def test_a_gpu_that_is_counted_but_fails_leaves_the_work_to_the_cpu(weights, mon
 def test_a_network_runs_unfused_where_torch_cannot_trace(weights, monkeypatch):
     monkeypatch.setattr(network, "_fast_dtype", lambda _: None)
     monkeypatch.delattr(torch.jit, "trace")
-    net = network.Network(find_backbone(BACKBONE, weights), 32, may_use_gpu=False)
+    net = ImageNetwork(find_backbone(BACKBONE, weights), 32, may_use_gpu=False)
     net.expect(10**6)
-    assert net([encoded(picture(0))], mirrored=False, threads=1)["head"].shape == (1, 96)
+    assert net([encoded(picture(0))], VIEW, threads=1)["head"].shape == (1, 96)
 
 
 @pytest.mark.parametrize(

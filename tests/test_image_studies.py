@@ -12,8 +12,8 @@ import rarefind
 from helpers import QUICK
 from pictures import BACKBONE, SPACE, TINTS, photo_folder, picture
 from rarefind.cli.main import main
-from rarefind.features.images.feature_cache import Shelf
-from rarefind.features.images.shards import ImageExtraction
+from rarefind.features.images.study_images import ImageExtraction
+from rarefind.features.pretrained.feature_cache import Shelf
 
 
 @pytest.fixture
@@ -91,7 +91,7 @@ def test_the_default_space_fits_the_budget_and_then_stays_within_it(search, monk
         put(shelf, rows, pools, 8 / 66 * (size / 224) ** 2, on_gpu)
 
     monkeypatch.setattr(Shelf, "put", slowly)
-    monkeypatch.setattr("rarefind.features.images.time_budget._FEWEST_SECONDS", 0)
+    monkeypatch.setattr("rarefind.features.pretrained.time_budget._FEWEST_SECONDS", 0)
     monkeypatch.setattr(rarefind.allocation, "cores", lambda: 1)
 
     def views(trials, study):

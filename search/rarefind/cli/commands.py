@@ -178,7 +178,7 @@ _TABLE = [
     ),
     Command(
         "fetch",
-        "download image backbones, for machines with no internet",
+        "download backbones, for machines with no internet",
         example="--out weights",
         arguments=[
             Argument("backbones", "default: the `images` space's", metavar="NAME", nargs="*"),

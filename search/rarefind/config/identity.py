@@ -25,7 +25,7 @@ _ALWAYS_WRITTEN = {
 def identity_of(settings: Settings, metric: str, weights: Mapping[str, str]) -> dict[str, Any]:
     """The settings that a resumed study must share with the stored one, as JSON values.
 
-    `metric` is the one in effect, and `weights` the digest of each image backbone's weights.
+    `metric` is the one in effect, and `weights` the digest of each backbone's weights.
     """
     # How much a call spends is no part of it. Nor is how a file is read: its rows are compared.
     incidental = {*CallSettings.model_fields, *ReadSettings.model_fields}

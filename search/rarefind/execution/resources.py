@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from rarefind import allocation
 from rarefind.data.table import Table
 from rarefind.evaluation.workspace import CACHE_BYTES
+from rarefind.record.study import Study
 
 _IDLE_WORKER_BYTES = 300 * 2**20
 _NETWORK_BYTES = 1500 * 2**20
@@ -21,13 +22,13 @@ class Allowance:
     threads: int = 1  # For one fit.
 
 
-def most_workers(memory: int, table: Table | None = None) -> int:
+def most_workers(memory: int, study: Study | None = None) -> int:
     """One per core that this process may use, as far as `memory` allows."""
     each = _IDLE_WORKER_BYTES
-    if table is not None:
-        cells = table.values.size
+    if study is not None:
+        cells = study.table.values.size
         each += min(CACHE_BYTES, 5000 * cells) + _BYTES_PER_CELL * cells
-        each += _NETWORK_BYTES if table.image_column else 0
+        each += _NETWORK_BYTES if study.has_backbones else 0
     return max(1, min(allocation.cores(), memory // each))
 
 

@@ -50,11 +50,11 @@ class Workers(ExitStack):
 
     def _allowance(self, study: Study) -> Allowance:
         tasks = sys.maxsize
-        if self._alone and self.call.trials and not study.table.image_column:
+        if self._alone and self.call.trials and not study.has_backbones:
             tasks = self.call.trials * len(study.splits)
         if self.call.address:
             return Allowance(self.call.workers or tasks)
-        workers = self.call.workers or min(most_workers(self._memory, study.table), tasks)
+        workers = self.call.workers or min(most_workers(self._memory, study), tasks)
         return local_allowance(study.table, workers)
 
     def _start(self, first: Allowance) -> "RayPool":

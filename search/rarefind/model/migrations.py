@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from rarefind.arrays import Array
-from rarefind.features.images.backbones import Backbone, Extractor
+from rarefind.features.images.backbones import Extractor
 from rarefind.features.images.encoder import ImageEncoder, ImageFeatures
+from rarefind.features.pretrained.weights import Backbone
 from rarefind.methods.learners.predictor import Predictor
 from rarefind.methods.learners.similarity import Kernel
 from rarefind.methods.learners.svm import SupportVectors

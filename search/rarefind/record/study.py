@@ -48,6 +48,11 @@ class Study:
         """Whether it is an outer fold of another study."""
         return bool(self.manifest.get("is_outer"))
 
+    @property
+    def has_backbones(self) -> bool:
+        """Whether its workers run pretrained networks as well as trials."""
+        return bool(self.manifest.get("backbones"))
+
     def decisions(self) -> list[dict[str, Any]]:
         """Every operating point since `decide` was first used. The last is in force."""
         return read_json(self.folder.decisions_file, [])

@@ -1,21 +1,24 @@
 """Coordinate search over the feature sources: one change at a time, on the leading trial.
 
 Each change is a matched pair, which is far more telling than a draw that changes everything.
-Extracted features are left to TPE, since which of them exist changes as the search runs.
+Extracted features that every trial needs are left to TPE: which exist changes as the search runs.
 """
 
 from collections.abc import Iterator
 from dataclasses import replace
 
-from rarefind.config.configuration import Config, Options, key_of
+from rarefind.config.configuration import USE, Config, Options, key_of
 from rarefind.config.space import Component, Space
 from rarefind.features.feature_set import FeatureSet
 
 
 class FeatureSearch:
     def __init__(self, space: Space, features: FeatureSet) -> None:
+        self._extractions = features.extractions
         self.components = {
-            name: part for name, part in space.features.items() if name not in features.extractions
+            name: part
+            for name, part in space.features.items()
+            if name not in features.extractions or USE in part.parameters
         }
         self._tried: set[str] = set()
 
@@ -25,8 +28,10 @@ class FeatureSearch:
     def changes(self, config: Config) -> Iterator[Config]:
         """The trial with one parameter of one source at another of its values."""
         for name, component in self.components.items():
-            for options in _neighbours(component, config.features[name]):
-                yield config.with_features(name, options)
+            own, extraction = config.features[name], self._extractions.get(name)
+            for options in extraction.ready if extraction else _neighbours(component, own):
+                if options != own:
+                    yield config.with_features(name, options)
 
     def untried_changes(self, config: Config) -> Iterator[Config]:
         for changed in self.changes(config):

@@ -1,4 +1,4 @@
-"""The `features` and `fetch` commands: image features and weights, outside any study."""
+"""The `features` and `fetch` commands: image features and any weights, outside any study."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,6 +11,8 @@ from rarefind.config.text import existing
 from rarefind.data import image_sources
 from rarefind.errors import InputError
 from rarefind.features.images.backbones import find_backbone
+from rarefind.features.pretrained.weights import is_sentence_encoder
+from rarefind.features.sentences.backbones import files_of, find_encoder
 from rarefind.files import replacing
 from rarefind.report.progress import StatusLine
 
@@ -36,10 +38,18 @@ def feature_table(folder: Any, *, show_progress: bool, **settings: Any) -> pd.Da
 
 def fetch_weights(names: Sequence[str], out: Path) -> dict[str, str]:
     names = names or load_space("images").features["image"].parameters["backbone"].choices
-    files = {}
-    for backbone in [find_backbone(name) for name in names]:
-        out.mkdir(parents=True, exist_ok=True)
-        with replacing(file := out / f"{backbone.name}.safetensors") as stream:
-            stream.write(backbone.weights.data)
-        files[backbone.name] = str(file)
-    return files
+    found = [(find_encoder if is_sentence_encoder(n) else find_backbone)(n) for n in names]
+    places = {}
+    for backbone in found:
+        if is_sentence_encoder(backbone.name):
+            place = out / Path(backbone.name).name
+            files = {place / file: content for file, content in files_of(backbone).items()}
+        else:
+            place = out / f"{backbone.name}.safetensors"
+            files = {place: backbone.weights.tobytes()}
+        for file, content in files.items():
+            file.parent.mkdir(parents=True, exist_ok=True)
+            with replacing(file) as stream:
+                stream.write(content)
+        places[backbone.name] = str(place)
+    return places

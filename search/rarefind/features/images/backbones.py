@@ -1,45 +1,60 @@
 """Pretrained image networks: their weights, and what is asked of them. This needs no torch."""
 
-import hashlib
-import logging
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from itertools import combinations
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from rarefind.arrays import Array
 from rarefind.config.plugins import require_extra
 from rarefind.errors import InputError, unknown
+from rarefind.features.pretrained.views import Pools, View
+from rarefind.features.pretrained.weights import Backbone, download, downloaded_before, not_fetched
+
+if TYPE_CHECKING:
+    from rarefind.features.pretrained.network import FrozenNetwork
 
 POOLS = ("head", "avg", "max", "mid")
 POOLINGS = tuple("+".join(some) for size in range(1, 5) for some in combinations(POOLS, size))
-Pools: TypeAlias = dict[str, Array]  # Images by features, under each of `POOLS`.
+_RECIPE = 1  # Raise it when decoding, resizing or pooling changes.
 _SUFFIXES = (".safetensors", ".pth", ".pt", ".bin")
 _HUB_FILE = "model.safetensors"
 
 
-@dataclass(frozen=True, repr=False)
-class Backbone:
-    name: str  # As timm knows it.
-    digest: str
-    weights: Array  # The bytes of a safetensors file.
-
-
 @dataclass(frozen=True)
-class View:
-    """One pass of the images through a network, which gives every pooling at once."""
-
-    backbone: str
+class ImageView(View):
     size: int
     mirrored: bool
 
     def __str__(self) -> str:
         return f"{self.backbone} at {self.size} px{', mirrored' if self.mirrored else ''}"
+
+    @property
+    def recipe(self) -> str:
+        return f"{self.size}-{'mirrored' if self.mirrored else 'plain'}-{_RECIPE}"
+
+    @property
+    def effort(self) -> float:
+        return self.size**2
+
+    @property
+    def adds_to(self) -> View | None:
+        return ImageView(self.backbone, self.size, False) if self.mirrored else None
+
+    def network(self, backbone: Backbone, *, may_use_gpu: bool) -> "FrozenNetwork":
+        return _network(backbone, self.size, may_use_gpu)
+
+
+@lru_cache(maxsize=4)  # For a worker's next batch or a server's next request.
+def _network(backbone: Backbone, size: int, may_use_gpu: bool) -> "FrozenNetwork":
+    from rarefind.features.images.network import ImageNetwork
+
+    return ImageNetwork(backbone, size, may_use_gpu=may_use_gpu)
 
 
 @dataclass(frozen=True)
@@ -56,15 +71,11 @@ class Extractor:
     @property
     def views(self) -> list[View]:
         sides = (False, True) if self.flip else (False,)
-        return [View(self.backbone, self.size, mirrored) for mirrored in sides]
+        return [ImageView(self.backbone, self.size, mirrored) for mirrored in sides]
 
     def features(self, pools: Mapping[View, Pools]) -> Array:
         sides = [[pools[view][name] for name in self.pooling.split("+")] for view in self.views]
         return np.mean([np.hstack(side) for side in sides], axis=0)
-
-
-def are_finite(pools: Pools) -> bool:
-    return all(np.isfinite(features).all() for features in pools.values())
 
 
 def find_backbone(name: str, place: str | Path | None = None) -> Backbone:
@@ -77,9 +88,7 @@ def find_backbone(name: str, place: str | Path | None = None) -> Backbone:
 @cache
 def _read(name: str, file: Path, _version: int) -> Backbone:
     content = file.read_bytes() if file.suffix.lower() == ".safetensors" else _as_safetensors(file)
-    return Backbone(
-        name, hashlib.sha256(content).hexdigest()[:16], np.frombuffer(content, np.uint8)
-    )
+    return Backbone.of(name, content)
 
 
 def _as_safetensors(checkpoint: Path) -> bytes:
@@ -98,46 +107,16 @@ def _from_disk(name: str, place: Path) -> Path:
     for file in (place, *(place / each for each in names)):
         if file.is_file():
             return file
-    raise InputError(
-        f"There are no weights for {name} in {place}. "
-        f"Get them with: rarefind fetch {name} --out {place}"
-    )
+    raise not_fetched(name, place)
 
 
 def _from_the_hub(name: str) -> Path:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
     # Importing timm takes seconds, and a name with a tag says where its weights are.
-    has_tag = re.fullmatch(r"\w+\.\w+", name)
-    if isinstance(cached := has_tag and try_to_load_from_cache(f"timm/{name}", _HUB_FILE), str):
-        return Path(cached)
+    if re.fullmatch(r"\w+\.\w+", name) and (cached := downloaded_before(f"timm/{name}", _HUB_FILE)):
+        return cached
     config = pretrained_config(name)
     repository, _, revision = (config.hf_hub_id or f"timm/{name}").partition("@")
-    file = config.hf_hub_filename or _HUB_FILE
-    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
-    try:
-        return Path(hf_hub_download(repository, file, revision=revision or None))
-    except Exception as error:  # The hub's client has errors of many kinds.
-        advice = _advice(error, name, repository, file)
-        raise InputError(f"Cannot get the weights of {name} from the model hub. {advice}") from None
-
-
-def _advice(error: Exception, name: str, repository: str, file: str) -> str:
-    from huggingface_hub import errors
-
-    if isinstance(error, errors.GatedRepoError):
-        return f"{repository} is gated: accept its terms on the hub, and set HF_TOKEN."
-    if isinstance(error, errors.RepositoryNotFoundError):
-        return f"{repository} does not exist, or is private and needs HF_TOKEN."
-    # The second is what the client raises when it cannot ask.
-    if isinstance(error, errors.EntryNotFoundError) and not isinstance(
-        error, errors.LocalEntryNotFoundError
-    ):
-        return f"{repository} has no file {file}. Give a file of its weights with --weights."
-    return (
-        f"It failed with {type(error).__name__}. Where there is internet, run "
-        f"`rarefind fetch {name} --out DIR`; then give --weights DIR."
-    )
+    return download(name, repository, config.hf_hub_filename or _HUB_FILE, revision or None)
 
 
 def pretrained_config(name: str) -> Any:

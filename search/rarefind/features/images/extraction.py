@@ -5,9 +5,8 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -15,11 +14,10 @@ from rarefind import allocation
 from rarefind.arrays import Array
 from rarefind.data import image_files
 from rarefind.data.image_sources import name_of
-from rarefind.features.images.backbones import Backbone, Extractor, View
-from rarefind.features.images.feature_cache import Shelf
-
-if TYPE_CHECKING:
-    from rarefind.features.images.network import Network
+from rarefind.features.images.backbones import Extractor
+from rarefind.features.pretrained.feature_cache import Shelf
+from rarefind.features.pretrained.views import View
+from rarefind.features.pretrained.weights import Backbone
 
 _BATCHES_AT_A_TIME = 16  # Per core.
 _SMALLEST_DECODE = 8
@@ -31,31 +29,6 @@ class Extracted:
     readable: Array
     problems: dict[str, str]  # Why each of the others cannot be read, by name.
     computed: int  # Images, of those given, that the cache lacked.
-
-
-class _ByDigest:
-    """Lets a backbone be a cache key, without a look at its weights."""
-
-    def __init__(self, backbone: Backbone) -> None:
-        self.backbone, self._key = backbone, (backbone.name, backbone.digest)
-
-    def __hash__(self) -> int:
-        return hash(self._key)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _ByDigest) and self._key == other._key
-
-
-def network(backbone: Backbone, size: int, *, may_use_gpu: bool) -> "Network":
-    """The last few are kept, for a worker's next batch or a server's next request."""
-    return _network(_ByDigest(backbone), size, may_use_gpu)
-
-
-@lru_cache(maxsize=4)
-def _network(key: _ByDigest, size: int, may_use_gpu: bool) -> "Network":
-    from rarefind.features.images.network import Network
-
-    return Network(key.backbone, size, may_use_gpu=may_use_gpu)
 
 
 def extract(
@@ -81,12 +54,12 @@ def extract(
         computed[~shelf.has] = True
         while len(missing := np.flatnonzero(~shelf.has)):
             show(f"{view}: {shelf.has.sum():,}/{len(distinct):,} images")
-            net = network(named[view.backbone], view.size, may_use_gpu=may_use_gpu)
+            net = view.network(named[view.backbone], may_use_gpu=may_use_gpu)
             net.expect(len(missing))
             on_gpu, started = net.device == "cuda", time.perf_counter()
             some = missing[: net.batch * (4 if on_gpu else _BATCHES_AT_A_TIME * cores)]
             contents = [image_files.content_of(sources[row]) for row in readable[firsts[some]]]
-            pools = net(contents, mirrored=view.mirrored, threads=cores)
+            pools = net(contents, view, cores)
             shelf.put(some, pools, (time.perf_counter() - started) * cores / len(some), on_gpu)
             if cache and may_write:
                 with suppress(OSError):  # A cache that cannot be written only costs time.

@@ -1,13 +1,10 @@
 """Run a frozen timm network over images, on a GPU or on a tuned CPU path."""
 
 import math
-import re
 import threading
 import warnings
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from contextlib import ExitStack, suppress
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,11 +13,13 @@ import timm
 import torch
 from PIL import Image
 
-from rarefind import allocation, devices
 from rarefind.arrays import Array
 from rarefind.data import image_files
 from rarefind.errors import InputError
-from rarefind.features.images.backbones import POOLS, Backbone, Pools, are_finite, pretrained_config
+from rarefind.features.images.backbones import POOLS, ImageView, pretrained_config
+from rarefind.features.pretrained.network import FrozenNetwork
+from rarefind.features.pretrained.views import Pools, View
+from rarefind.features.pretrained.weights import Backbone
 from rarefind.logs import logger
 from rarefind.torch_threads import one_thread
 
@@ -28,62 +27,36 @@ from rarefind.torch_threads import one_thread
 _PIXELS_PER_BATCH = {"cpu": 4 * 224**2, "cuda": 128 * 224**2}
 _MIDDLE = 0.6  # Of the way through a network, where it still tells textures apart.
 _PIXELS_WORTH_FUSING = 30 * 224**2
-_DECODERS_FOR_A_GPU = 4  # One thread decodes far fewer images than a GPU can take.
-# torch's own allocator has an error class. cuBLAS, cuDNN and the driver have only these words.
-_OUT_OF_MEMORY = re.compile(r"allocat|alloc_failed|out of memory", re.IGNORECASE)
 
 
-class Network:
+class ImageNetwork(FrozenNetwork):
     def __init__(self, backbone: Backbone, size: int, *, may_use_gpu: bool) -> None:
-        self._size, self._may_use_gpu = size, may_use_gpu
-        model = _pretrained(backbone, size)
+        model, self._size = _pretrained(backbone, size), size
         self._config = timm.data.resolve_data_config({}, model=model)
-        self._pooled: Any = _Pooled(model, self._config).eval().requires_grad_(False)
         self._fused: Any = None
-        self._gpu_problem = devices.torch_problem() if may_use_gpu else None
-        if may_use_gpu and not self._gpu_problem:
-            self._gpu_problem = self._move_to("cuda")  # Another job may have filled it.
-        if (self._gpu_problem or not may_use_gpu) and (problem := self._move_to("cpu")):
-            raise InputError(f"{backbone.name} cannot run at {size} px: {problem}")
+        super().__init__(
+            f"{backbone.name} at {size} px",
+            _Pooled(model.to(memory_format=torch.channels_last), self._config),
+            {device: max(pixels // size**2, 1) for device, pixels in _PIXELS_PER_BATCH.items()},
+            np.zeros((size, size, 3), np.uint8),
+            may_use_gpu=may_use_gpu,
+        )
         self._may_fuse = self.device == "cpu" and self._dtype is None
 
-    def _move_to(self, device: str) -> str | None:
-        """What went wrong with one image there, if anything did."""
-        self.device, self._dtype = device, _fast_dtype(device)
-        self.batch = max(_PIXELS_PER_BATCH[device] // self._size**2, 1)
-        try:
-            self._pooled.to(device, memory_format=torch.channels_last)
-            self._run(np.zeros((1, self._size, self._size, 3), np.uint8))
-        except (RuntimeError, AssertionError) as error:
-            return str(error).strip().partition("\n")[0] or type(error).__name__
-        return None
-
-    def expect(self, images: int) -> None:
+    def expect(self, items: int) -> None:
         """Fusing layers takes a second or two, which pays for all but a few images."""
-        if self._may_fuse and images * self._size**2 >= _PIXELS_WORTH_FUSING:
+        if self._may_fuse and items * self._size**2 >= _PIXELS_WORTH_FUSING:
             self._may_fuse = False
             with one_thread():
-                self._fused = _fused(self._pooled, self._size)
+                self._fused = _fused(self._module, self._size)
 
-    def __call__(self, contents: Sequence[bytes], *, mirrored: bool, threads: int) -> Pools:
-        pixels = partial(self._pixels, mirrored=mirrored)
-        if self._may_use_gpu and devices.choose(devices.TORCH, self._gpu_problem) == "cuda":
-            threads = max(threads, min(allocation.cores(), _DECODERS_FOR_A_GPU))
-        with image_files.quietly(), one_thread(), ThreadPoolExecutor(threads) as pool:
-            if self.device == "cuda":  # The threads decode ahead while the GPU works.
-                found = [*map(self._halving, _batches(pool.map(pixels, contents), self.batch))]
-                torch.cuda.empty_cache()  # Other workers and XGBoost share the GPU.
-            else:  # A whole batch per core beats all cores on one batch.
-                found = list(
-                    pool.map(
-                        lambda some: self._halving([*map(pixels, some)]),
-                        _batches(iter(contents), self.batch),
-                    )
-                )
-        return {name: np.concatenate([part[name] for part in found]) for name in POOLS}
+    def __call__(self, contents: Sequence[bytes], view: View, threads: int) -> Pools:
+        with image_files.quietly():
+            return super().__call__(contents, view, threads)
 
-    def _pixels(self, content: bytes, *, mirrored: bool) -> Array:
+    def _decoded(self, content: bytes, view: View) -> Array:
         """timm's own evaluation transform, as one resize of just the part that it keeps."""
+        assert isinstance(view, ImageView)
         size, outer = self._size, math.floor(self._size / self._config["crop_pct"])
         image = image_files.decoded(content, outer)
         scaled = [outer, outer]
@@ -97,41 +70,15 @@ class Network:
         )
         how = Image.Resampling[self._config["interpolation"].upper()]
         pixels = np.asarray(image.resize((size, size), how, (left, top, right, bottom), 3.0))
-        return pixels[:, ::-1] if mirrored else pixels
+        return pixels[:, ::-1] if view.mirrored else pixels
 
-    def _halving(self, images: list[Array]) -> Pools:
-        if len(images) <= self.batch:
-            try:
-                return self._run(np.stack(images))
-            except (RuntimeError, MemoryError) as error:
-                if len(images) == 1 or not _is_out_of_memory(error):
-                    raise
-            self.batch = len(images) // 2
-            torch.cuda.empty_cache()
-        parts = [self._halving(some) for some in _batches(iter(images), self.batch)]
-        return {name: np.concatenate([part[name] for part in parts]) for name in POOLS}
-
-    def _run(self, images: Array) -> Pools:
-        """Only finite features leave here: they go into a cache that other studies read."""
-        dtype = self._dtype
-        pools = self._forward(images, dtype)
-        if dtype is not None and not are_finite(pools):
-            logger.warning("The network overflows in %s, and goes on in float32.", dtype)
-            self._dtype = None
-            pools = self._forward(images, None)
-        if not are_finite(pools):
-            raise RuntimeError("the network gives features that are not finite")
-        return pools
-
-    def _forward(self, images: Array, dtype: torch.dtype | None) -> Pools:
-        reduced = torch.autocast(self.device, dtype, enabled=dtype is not None)
-        batch = torch.from_numpy(images).to(self.device)
-        with torch.no_grad(), reduced:
-            if self._fused is None:
-                outputs = self._pooled(batch)
-            else:
-                outputs = map(torch.cat, zip(*map(self._fused, batch.split(1)), strict=True))
-        return {name: part.float().cpu().numpy() for name, part in zip(POOLS, outputs, strict=True)}
+    def _forward(self, items: list[Array]) -> dict[str, torch.Tensor]:
+        batch = torch.from_numpy(np.stack(items)).to(self.device)
+        if self._fused is None:
+            outputs = self._module(batch)
+        else:
+            outputs = map(torch.cat, zip(*map(self._fused, batch.split(1)), strict=True))
+        return dict(zip(POOLS, outputs, strict=True))
 
 
 class _Pooled(torch.nn.Module):
@@ -171,7 +118,7 @@ class _Pooled(torch.nn.Module):
         return layer.flatten(2).transpose(1, 2)
 
 
-def _fused(pooled: _Pooled, size: int) -> Any:
+def _fused(pooled: torch.nn.Module, size: int) -> Any:
     """The network for one image, as oneDNN kernels that join each layer with its activation.
 
     None if it cannot be traced, or does not then give the same answers.
@@ -214,21 +161,3 @@ def _pretrained(backbone: Backbone, size: int) -> Any:
             f"The weights do not fit {backbone.name} at {size} px "
             f"(its own size is {config.input_size[-1]}): {reason}"
         ) from None
-
-
-def _fast_dtype(device: str) -> torch.dtype | None:
-    """Reduced precision, where the hardware has it. Emulated, it is slower than float32."""
-    if device == "cuda":
-        return torch.float16 if torch.cuda.get_device_capability() >= (7, 0) else None
-    has_it = torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
-    return torch.bfloat16 if has_it else None
-
-
-def _is_out_of_memory(error: Exception) -> bool:
-    is_typed = isinstance(error, MemoryError | torch.OutOfMemoryError)
-    return is_typed or _OUT_OF_MEMORY.search(str(error)) is not None
-
-
-def _batches(items: Iterator[Any], size: int) -> Iterator[list[Any]]:
-    while batch := [item for _, item in zip(range(size), items, strict=False)]:
-        yield batch

@@ -1,7 +1,6 @@
 """Images as a feature source: a frozen network's features join the table's columns."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -13,8 +12,9 @@ from rarefind.config.space import Component, load_space
 from rarefind.data.table import Table
 from rarefind.errors import InputError, listed
 from rarefind.features.fitted import Transform
-from rarefind.features.images.backbones import POOLINGS, Backbone, Extractor, find_backbone
+from rarefind.features.images.backbones import POOLINGS, Extractor, ImageView, find_backbone
 from rarefind.features.images.encoder import ImageEncoder, ImageFeatures
+from rarefind.features.pretrained.weights import Backbone, is_sentence_encoder, same_backbone
 from rarefind.features.source import FeatureSource, FoldRows, StudyContext
 
 _MOST_CHOICES = 30
@@ -45,8 +45,14 @@ class ImageSource(FeatureSource):
     def searched(
         cls, given: Component, table: Table, settings: Settings, *, is_grid: bool
     ) -> Component | None:
+        named = [name for name in settings.backbone if not is_sentence_encoder(name)]
         if not table.image_column:
-            if settings.backbone or settings.space == "images":
+            if named and table.texts:
+                raise InputError(
+                    f"The data has no images for {named[0]} to read. Name a sentence encoder as "
+                    "OWNER/NAME on the model hub, or as a folder such as ./NAME."
+                )
+            if named or settings.space == "images":
                 raise InputError(
                     "The data has no images for a backbone to read. Give a folder with a folder "
                     "for each class, or name a column of paths with --image-column."
@@ -56,8 +62,8 @@ class ImageSource(FeatureSource):
         parameters = {key: Parameter((value,)) for key, value in vars(Extractor("")).items()}
         parameters["backbone"] = usual["backbone"]
         parameters |= given.parameters or ({} if is_grid else usual)
-        if settings.backbone:
-            parameters["backbone"] = Parameter(tuple(settings.backbone))
+        if named:
+            parameters["backbone"] = Parameter(tuple(named))
         return Component(parameters)
 
     @classmethod
@@ -70,11 +76,9 @@ class ImageSource(FeatureSource):
                 "Say which with --backbone, or give a folder."
             )
         found = [find_backbone(name, place) for name in names]
-        if place:
-            from rarefind.features.images.extraction import network
-
-            for backbone in found:
-                network(backbone, searched.parameters["size"].values()[0], may_use_gpu=False)
+        for backbone in found if place else ():
+            view = ImageView(backbone.name, searched.parameters["size"].values()[0], False)
+            view.network(backbone, may_use_gpu=False)
         return {backbone.name: backbone.digest for backbone in found}
 
     @classmethod
@@ -83,11 +87,11 @@ class ImageSource(FeatureSource):
         return ImageFeatures(name, str(fold.table.image_column), block.shape[1]), block
 
     def __init__(self, searched: Component, context: StudyContext) -> None:
-        from rarefind.features.images.shards import ImageExtraction
+        from rarefind.features.images.study_images import ImageExtraction
 
         super().__init__(searched, context)
         names = searched.parameters["backbone"].choices
-        self._backbones = {name: _same_backbone(name, context) for name in names}
+        self._backbones = {name: same_backbone(name, find_backbone, context) for name in names}
         self._images = ImageExtraction(self.every_option(), self._backbones, context)
         self.extraction = self._images
 
@@ -105,14 +109,16 @@ class ImageSource(FeatureSource):
         return {str(extractor): partial(self._images.features, extractor)}
 
     def width(self, options: Options) -> int:
-        return self._images.width(Extractor(**options))
+        extractor = Extractor(**options)
+        pools = extractor.pooling.split("+")
+        return sum(self._images.width(extractor.views[0], pool) for pool in pools)
 
     def encoder(self, used: Sequence[Options], *, for_estimate: bool) -> ImageEncoder:
         extractors = _extractors(used)
         names = dict.fromkeys(extractor.backbone for extractor in extractors)
         backbones = [self._backbones[name] for name in names]
         if for_estimate:
-            backbones = [replace(each, weights=each.weights[:0]) for each in backbones]
+            backbones = [each.without_weights() for each in backbones]
         return ImageEncoder(str(self.context.table.image_column), extractors, backbones)
 
     def account(self, used: Sequence[Options]) -> dict[str, object]:
@@ -124,13 +130,3 @@ class ImageSource(FeatureSource):
 
 def _extractors(used: Sequence[Options]) -> list[Extractor]:
     return list(dict.fromkeys(Extractor(**options) for options in used))
-
-
-def _same_backbone(name: str, context: StudyContext) -> Backbone:
-    backbone = find_backbone(name, context.call.weights)
-    if backbone.digest != context.weight_digests[name]:
-        raise InputError(
-            f"The study in {context.folder.parent} began with other weights for {name}. "
-            "Give those with --weights, or give --study a new folder."
-        )
-    return backbone

@@ -14,7 +14,7 @@ from rarefind.data.image_table import read_rows
 from rarefind.errors import InputError, unknown
 from rarefind.features.images.backbones import POOLINGS, Extractor, find_backbone
 from rarefind.features.images.extraction import Extracted, extract
-from rarefind.features.images.feature_cache import cache_folder
+from rarefind.features.pretrained.feature_cache import cache_folder
 
 
 class TimmFeatures(TransformerMixin, BaseEstimator):

@@ -1,24 +1,22 @@
-"""Extract a study's image features on its workers, a shard of images at a time."""
+"""Extract a study's features on its workers, a shard of items at a time."""
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from rarefind.arrays import Array
 from rarefind.config.configuration import Options
-from rarefind.data.image_files import digest_of
 from rarefind.errors import InputError, SearchError
-from rarefind.features.images.backbones import Backbone, Extractor, Pools, View
-from rarefind.features.images.extraction import network
-from rarefind.features.images.feature_cache import Shelf, cache_folder
-from rarefind.features.images.time_budget import ExtractionBudget
+from rarefind.features.pretrained.feature_cache import Shelf, cache_folder
+from rarefind.features.pretrained.time_budget import ExtractionBudget
+from rarefind.features.pretrained.views import Pools, View
+from rarefind.features.pretrained.weights import Backbone
 from rarefind.features.source import StudyContext
 from rarefind.tasks import Capacity, Order, Outcome
 
@@ -37,7 +35,7 @@ class Shard:
 
 @dataclass(frozen=True)
 class ExtractTask:
-    """A worker is sent the images and the weights, so it needs no shared disk."""
+    """A worker is sent the items and the weights, so it needs no shared disk."""
 
     view: View
     backbone: Callable[[], Backbone]
@@ -46,42 +44,52 @@ class ExtractTask:
     def run(self, workspace: Any) -> tuple[Shard, None]:
         machine = workspace.machine
         with workspace.stage("extract"):
-            net = network(self.backbone(), self.view.size, may_use_gpu=machine.may_use_gpu)
+            net = self.view.network(self.backbone(), may_use_gpu=machine.may_use_gpu)
             net.expect(len(workspace.problem.table.labels))
             started = time.perf_counter()
-            pools = net(self.contents, mirrored=self.view.mirrored, threads=machine.cores)
+            pools = net(self.contents, self.view, machine.cores)
         on_gpu, seconds = net.device == "cuda", time.perf_counter() - started
         each = seconds * (1 if on_gpu else machine.cores) / len(self.contents)
         return Shard(pools, each, on_gpu), None
 
 
-class ImageExtraction:
+class ShardedExtraction:
+    """An `Extraction` of the views that some options need."""
+
     prefers_gpu = True
+    items: ClassVar[str]  # What a user calls them.
+    likeness: ClassVar[Sequence[str]]  # The keys of options, from the one that matters most.
 
     def __init__(
-        self, options: list[Options], backbones: Mapping[str, Backbone], context: StudyContext
+        self,
+        digests: Array,
+        options: list[Options],
+        backbones: Mapping[str, Backbone],
+        context: StudyContext,
     ) -> None:
-        table = context.table
-        assert table.image_digests is not None
-        assert table.image_paths is not None
-        self._digests, firsts, self._rows = np.unique(
-            table.image_digests, return_index=True, return_inverse=True
-        )
-        self._paths, self._context = table.image_paths[firsts], context
+        """`digests` are of the items, distinct and sorted."""
+        self._digests, self._context = digests, context
         self._options, self._backbones = options, backbones
         folders = [context.folder, cache_folder()]
-        views = dict.fromkeys(view for each in options for view in Extractor(**each).views)
+        views = dict.fromkeys(view for each in options for view in self.views(each))
         self._shelves = {v: Shelf(backbones[v.backbone], v, self._digests, folders) for v in views}
         self._budget = ExtractionBudget(self._shelves, context)
-        self._sent = {view: np.zeros(len(firsts), bool) for view in views}
+        self._sent = {view: np.zeros(len(digests), bool) for view in views}
         self._shared_weights: dict[str, Callable[[], Backbone]] = {}
         self._halvings: Counter[tuple[View, int]] = Counter()
         self._failed: dict[View, str] = {}
         self._changed_file: str | None = None
-        self._extracted = np.zeros(len(firsts), bool)
+        self._extracted = np.zeros(len(digests), bool)
         self._wanted: list[View] = []
         self.ready: list[Options] = []
         self._take_stock()
+
+    def views(self, options: Options) -> list[View]:
+        raise NotImplementedError
+
+    def content(self, item: int) -> bytes:
+        """Raises `InputError` if the item is no longer what the study began with."""
+        raise NotImplementedError
 
     @property
     def is_busy(self) -> bool:
@@ -91,10 +99,10 @@ class ImageExtraction:
     def progress(self) -> tuple[str, str]:
         view = self._wanted[0]
         done = self._shelves[view].has
-        return f"extracting with {view}", f": {done.sum():,}/{len(done):,} images"
+        return f"extracting with {view}", f": {done.sum():,}/{len(done):,} {self.items}"
 
     def closest(self, options: Options) -> Options:
-        keys = ("backbone", "pooling", "size", "flip")
+        keys = self.likeness
         return max(self.ready, key=lambda own: [own.get(key) == options.get(key) for key in keys])
 
     def offers(self, capacity: Capacity) -> Iterator[Order]:
@@ -132,21 +140,19 @@ class ImageExtraction:
         for sent in self._sent.values():
             sent[:] = False
 
-    def features(self, extractor: Extractor) -> Array:
-        """A row for each row of the table."""
-        if missing := [view for view in extractor.views if view not in self._whole()]:
-            raise SearchError(f"The features of {missing[0]} are gone from {self._context.folder}.")
-        pools = {view: self._shelves[view].pools for view in extractor.views}
-        return extractor.features(pools)[self._rows]
+    def pools(self, view: View) -> Pools:
+        if view not in self._whole():
+            raise SearchError(f"The features of {view} are gone from {self._context.folder}.")
+        return self._shelves[view].pools
 
-    def width(self, extractor: Extractor) -> int:
+    def width(self, view: View, pool: str) -> int:
         """0 until the first shard is back."""
-        pools = self._shelves[extractor.views[0]].pools
-        return sum(pools[name].shape[1] for name in extractor.pooling.split("+")) if pools else 0
+        pools = self._shelves[view].pools
+        return pools[pool].shape[1] if pools else 0
 
     def account(self) -> dict[str, object]:
         return {
-            "images": len(self._digests),
+            self.items: len(self._digests),
             "extracted": int(self._extracted.sum()),
             "views": list(map(str, self._whole())),
             "left_out": self._left_out(),
@@ -172,18 +178,20 @@ class ImageExtraction:
             shelf = self._shelves[view]
             if not shelf.is_in(own_folder):  # The study must not depend on a cache.
                 shelf.save(np.flatnonzero(shelf.has), own_folder)
-        self.ready = [each for each in self._options if set(Extractor(**each).views) <= set(whole)]
+        self.ready = [each for each in self._options if set(self.views(each)) <= set(whole)]
         self._wanted = [] if self._changed_file else self._budget.affordable(self._failed)
         if not self._wanted and not self.ready:  # Some features are needed, whatever they cost.
-            extractors = (Extractor(**each) for each in self._options)
-            cheapest = min(extractors, key=lambda each: self._budget.cost(each.views[0]) or 0)
-            self._wanted = [view for view in cheapest.views if view not in whole]
+            each = map(self.views, self._options)
+            cheapest = min(each, key=lambda views: self._budget.cost(views[0]) or 0)
+            self._wanted = [view for view in cheapest if view not in whole]
+        elif self._wanted and not whole:  # A search starts with the features, if it can have them.
+            self.ready = []
 
     def _unsent(self, view: View) -> Array:
         return np.flatnonzero(~self._shelves[view].has & ~self._sent[view])
 
     def _next_shard(self, view: View) -> list[bytes]:
-        """The files of the first unsent images, or none if one of them has changed."""
+        """The first unsent items, or none if one of them has changed."""
         rows, cost = self._unsent(view), self._budget.cost(view)
         size = _SECONDS_PER_SHARD * len(self._digests) / cost if cost else 0
         size = int(min(max(size // _FIRST_SHARD, 1) * _FIRST_SHARD, _LARGEST_SHARD))
@@ -191,13 +199,11 @@ class ImageExtraction:
         contents: list[bytes] = []
         room = _BYTES_PER_SHARD
         for row in rows[:size]:
-            content = b""
-            with suppress(OSError):
-                content = Path(self._paths[row]).read_bytes()
-            if digest_of(content) != self._digests[row]:
-                self._give_up(f"The image {self._paths[row]} has changed or is gone.")
+            try:
+                contents.append(content := self.content(row))
+            except InputError as error:
+                self._give_up(str(error))
                 return []
-            contents.append(content)
             if (room := room - len(content)) < 0:
                 break
         return contents

@@ -1,11 +1,11 @@
-"""Which views of a study's images there is time to extract."""
+"""Which views of a study's items there is time to extract."""
 
 import math
 from collections.abc import Collection, Mapping
 
 from rarefind.config.settings import DEFAULT_TRIALS
-from rarefind.features.images.backbones import View
-from rarefind.features.images.feature_cache import Shelf
+from rarefind.features.pretrained.feature_cache import Shelf
+from rarefind.features.pretrained.views import View
 from rarefind.features.source import StudyContext
 
 _SHARE_OF_THE_TIME = 0.6
@@ -25,12 +25,12 @@ class ExtractionBudget:
         self.on_gpu = any(shelf.seconds_each(on_gpu=True) for shelf in shelves.values())
 
     def cost(self, view: View) -> float | None:
-        """Core seconds for all images, from the speed of this view or another of its backbone."""
+        """Core seconds for all items, from the speed of this view or another of its backbone."""
         for other in (view, *self._shelves):
             shelf = self._shelves[other]
             each = shelf.seconds_each(on_gpu=self.on_gpu)
             if each is not None and other.backbone == view.backbone:
-                return each * (view.size / other.size) ** 2 * len(shelf.has)
+                return each * view.effort / other.effort * len(shelf.has)
         return None
 
     def affordable(self, failed: Collection[View]) -> list[View]:
@@ -49,12 +49,12 @@ class ExtractionBudget:
         return wanted
 
     def _is_of_use(self, view: View, coming: list[View]) -> bool:
-        if view.mirrored and View(view.backbone, view.size, False) not in coming:
+        if view.adds_to and view.adds_to not in coming:
             return False
-        # In a shipped space, a size below the first is only a way to make do with little time.
-        usual = next(iter(self._shelves)).size
-        is_stopgap = self._is_shipped and view.size < usual
-        return not (is_stopgap and any(other.size >= usual for other in coming))
+        # In a shipped space, a view cheaper than the first is only a way to make do with little time.
+        usual = next(iter(self._shelves)).effort
+        is_stopgap = self._is_shipped and view.effort < usual
+        return not (is_stopgap and any(other.effort >= usual for other in coming))
 
 
 def _seconds_allowed(context: StudyContext) -> float:

@@ -1,4 +1,4 @@
-"""Image features on disk, by image content and view.
+"""A network's features on disk, by each item's content and the view.
 
 Each batch is a file of its own that is never changed, so that any number of jobs can share the
 cache, also over a network file system, and a crash loses one batch at most.
@@ -15,10 +15,10 @@ from pathlib import Path
 import numpy as np
 
 from rarefind.arrays import Array
-from rarefind.features.images.backbones import POOLS, Backbone, Pools, View, are_finite
+from rarefind.features.pretrained.views import Pools, View, are_finite
+from rarefind.features.pretrained.weights import Backbone
 from rarefind.files import replacing
 
-_RECIPE = 1  # Raise it when decoding, resizing or pooling changes.
 _DAMAGE = (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile)
 
 
@@ -28,26 +28,25 @@ def cache_folder() -> Path:
 
 
 class Shelf:
-    """One view of some images, filled from the first of `folders` that has each."""
+    """One view of some items, filled from the first of `folders` that has each."""
 
     def __init__(
         self, backbone: Backbone, view: View, digests: Array, folders: Sequence[Path]
     ) -> None:
-        side = "mirrored" if view.mirrored else "plain"
-        self._name = f"{backbone.name}-{backbone.digest}-{view.size}-{side}-{_RECIPE}"
+        self._name = f"{Path(backbone.name).name}-{backbone.digest}-{view.recipe}"
         self._digests = digests  # Distinct and sorted.
         self.pools: Pools = {}
         self.has = np.zeros(len(digests), bool)
         self._seconds, self._on_gpu = np.zeros(len(digests)), np.zeros(len(digests), bool)
         for file in (
-            file for folder in folders for file in sorted(folder.glob(f"{self._name}/*z"))
+            file for folder in folders for file in sorted((folder / self._name).glob("*z"))
         ):
             with suppress(*_DAMAGE):
                 self._take_from(file)
 
     def put(self, rows: Array, pools: Pools, seconds: float | Array, on_gpu: bool | Array) -> None:
-        """`seconds` is what one image took on one core, or on a GPU."""
-        for name in POOLS:
+        """`seconds` is what one item took on one core, or on a GPU."""
+        for name in pools:
             if name not in self.pools:
                 self.pools[name] = np.zeros((len(self.has), pools[name].shape[1]), np.float32)
             self.pools[name][rows] = pools[name]
@@ -70,14 +69,15 @@ class Shelf:
             )
 
     def is_in(self, folder: Path) -> bool:
-        return any(folder.glob(f"{self._name}/*z"))
+        return any((folder / self._name).glob("*z"))
 
     def _take_from(self, file: Path) -> None:
         held = _digests_in(file)
         at = np.searchsorted(self._digests, held).clip(max=len(self.has) - 1)
         if (new := (self._digests[at] == held) & ~self.has[at]).any():
             with np.load(file) as batch:
-                pools = {name: batch[name][new] for name in POOLS}
+                names = set(batch.files) - {"digests", "seconds", "on_gpu"}
+                pools = {name: batch[name][new] for name in names}
                 if are_finite(pools):
                     self.put(at[new], pools, batch["seconds"][new], batch["on_gpu"][new])
 

@@ -1,0 +1,1 @@
+"""A frozen sentence encoder's embeddings of free text as features."""
