@@ -13,6 +13,7 @@ from helpers import QUICK
 from pictures import BACKBONE, SPACE, TINTS, photo_folder, picture
 from rarefind.cli.main import main
 from rarefind.features.images.study_images import ImageExtraction
+from rarefind.features.pretrained import time_budget
 from rarefind.features.pretrained.feature_cache import Shelf
 
 
@@ -91,7 +92,7 @@ def test_the_default_space_fits_the_budget_and_then_stays_within_it(search, monk
         put(shelf, rows, pools, 8 / 66 * (size / 224) ** 2, on_gpu)
 
     monkeypatch.setattr(Shelf, "put", slowly)
-    monkeypatch.setattr("rarefind.features.pretrained.time_budget._FEWEST_SECONDS", 0)
+    monkeypatch.setattr(time_budget, "_FEWEST_SECONDS", 0)
     monkeypatch.setattr(rarefind.allocation, "cores", lambda: 1)
 
     def views(trials, study):

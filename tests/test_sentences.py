@@ -23,6 +23,7 @@ from rarefind.config.settings import DataSettings
 from rarefind.data.table import build_table
 from rarefind.features.fitted import Inputs
 from rarefind.features.pretrained.feature_cache import Shelf
+from rarefind.features.sentences import source
 from rarefind.features.sentences.backbones import find_encoder
 from rarefind.features.sentences.encoder import embeddings
 from rarefind.features.sentences.projection import fit_projection
@@ -98,9 +99,10 @@ def test_scores_are_out_of_fold_ridge_and_components_are_principal():
 
     assert abs(fitted()[0][:, 1:]) == pytest.approx(abs(PCA(2).fit_transform(block)), abs=1e-4)
     (own, labels), rest = fitted(weight="w"), parts != 0
-    centred, weights = block - block.mean(axis=0), (frame["w"] / frame["w"].mean())[rest]
+    centred, weights = block - block.mean(axis=0), frame["w"] / frame["w"].mean()
+    spread, weights = np.average((centred**2).sum(axis=1), weights=weights), weights[rest]
     surprise = labels[rest] - np.average(labels[rest], weights=weights)
-    ridge = Ridge(fit_intercept=False).fit(centred[rest], surprise, weights)
+    ridge = Ridge(spread, fit_intercept=False).fit(centred[rest], surprise, weights)
     assert own[~rest, 0] == pytest.approx(ridge.predict(centred[~rest]), abs=1e-4)
 
 
@@ -148,7 +150,7 @@ def test_with_no_time_to_extract_the_search_goes_on_and_says_so(search, encoder,
 
 
 def test_nothing_is_downloaded_or_searched_unasked(search, monkeypatch):
-    monkeypatch.setattr("rarefind.features.sentences.source.find_encoder", None)
+    monkeypatch.setattr(source, "find_encoder", None)
     assert "sentences.use" not in search(reports(), trials=1).trials_frame()
 
 

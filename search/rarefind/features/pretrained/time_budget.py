@@ -51,7 +51,7 @@ class ExtractionBudget:
     def _is_of_use(self, view: View, coming: list[View]) -> bool:
         if view.adds_to and view.adds_to not in coming:
             return False
-        # In a shipped space, a view cheaper than the first is only a way to make do with little time.
+        # In a shipped space, a view cheaper than the first only makes do with little time.
         usual = next(iter(self._shelves)).effort
         is_stopgap = self._is_shipped and view.effort < usual
         return not (is_stopgap and any(other.effort >= usual for other in coming))

@@ -8,7 +8,7 @@ from rarefind.arrays import Array
 from rarefind.features.fitted import Feature, Inputs
 from rarefind.features.source import FoldRows
 
-_PENALTY = 1.0  # Of ridge regression on rows of length 1.
+_PENALTY = 1.0  # Of ridge regression, in rows' mean squared distance from their centre.
 
 
 @dataclass(frozen=True)
@@ -55,11 +55,12 @@ def fit_projection(
     squares = np.array([(rows[own] * weights[own]).T @ rows[own] for own in parts], float)
     sums = np.array([(rows[own] * weights[own]).sum(axis=0) for own in parts], float)
     by_class = np.array([rows[own].T @ (weights * has_class)[own] for own in parts], float)
+    penalty = _PENALTY * max(np.trace(squares.sum(axis=0)) / len(rows), 1e-9)
 
     def ridge(taken: Array, parts_taken: Array) -> Array:
         """With no intercept: a part's share of each class would show the part's own labels."""
         shares = np.average(has_class[taken], 0, weights[taken, 0]) if taken.any() else 0 * scored
-        spread = squares[parts_taken].sum(axis=0) + _PENALTY * np.eye(len(centre))
+        spread = squares[parts_taken].sum(axis=0) + penalty * np.eye(len(centre))
         leaning = by_class[parts_taken].sum(axis=0) - np.outer(sums[parts_taken].sum(0), shares)
         return np.linalg.solve(spread, leaning)
 
