@@ -1,7 +1,8 @@
 """The default search on large tables: its wall clock, memory, trials and held-out F1.
 
 `fraud` is the whole card table, and `paper` its three splits from paper 2. The other cases are
-simulated: `rows` at one and ten times the size, `columns`, `classes` and `levels`.
+simulated: `rows` at one and ten times the size, `columns`, `classes`, 100,000 `levels` and
+200,000 `texts`.
 """
 
 import subprocess
@@ -31,10 +32,25 @@ def with_levels(rows, levels):
     """A tenth of the shops have ten times the rate of the rare class."""
     rng, frame = np.random.default_rng(0), simulated(rows)
     risky = rng.random(rows) < np.where(frame["Class"], 0.53, 0.1)
-    shops = np.where(
-        risky, rng.integers(levels // 10, size=rows), rng.integers(levels // 10, levels, rows)
-    )
+    shops = np.empty(rows, int)
+    for own, pool in ((risky, np.arange(levels // 10)), (~risky, np.arange(levels // 10, levels))):
+        more = rng.choice(pool, own.sum() - len(pool))
+        shops[own] = rng.permutation(np.concatenate([pool, more]))  # Every shop has a row.
     return frame.assign(shop=pd.Series(rng.permutation(levels)[shops]).map("shop {}".format))
+
+
+def with_texts(rows, vocabulary=50_000):
+    """Of 10 to 90 words by Zipf's law. In the rare class, one word in twelve is of 200 alarms."""
+    rng = np.random.default_rng(0)
+    letters = rng.choice(list("etaoinshrdlucmfwyp"), (vocabulary, 9))
+    words = np.array(["".join(own[: rng.integers(3, 10)]) for own in letters], object)
+    shares = 1 / np.arange(1, vocabulary + 1)
+    labels, lengths = rng.random(rows) < 0.02, rng.integers(10, 91, rows)
+    drawn = rng.choice(vocabulary, lengths.sum(), p=shares / shares.sum())
+    is_alarm = np.repeat(labels, lengths) & (rng.random(len(drawn)) < 1 / 12)
+    drawn[is_alarm] = rng.integers(2000, 2200, is_alarm.sum())
+    texts = map(" ".join, np.split(words[drawn], lengths.cumsum()[:-1]))
+    return pd.DataFrame({"message": list(texts), "Class": labels.astype(int)})
 
 
 def cases(name, file):
@@ -50,7 +66,8 @@ def cases(name, file):
         makers = {
             "columns": lambda: simulated(5_000, columns=2_000),
             "classes": lambda: simulated(20_000, classes=100),
-            "levels": lambda: with_levels(300_000, 50_000),
+            "levels": lambda: with_levels(300_000, 100_000),
+            "texts": lambda: with_texts(200_000),
         }
         yield name, makers[name](), None
 

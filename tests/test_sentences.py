@@ -127,6 +127,8 @@ def test_a_study_searches_the_encoder_and_its_model_needs_nothing_else(search, e
     again = model.predict_proba(frame.iloc[holdout["row"]])
     assert again == pytest.approx(holdout.filter(like="proba").to_numpy(), abs=0.02)
     assert roc_auc_score(new["label"] == "fault", model.predict_proba(new)[:, 0]) > 0.95
+    alone = model.predict_one(new.iloc[0].to_dict())["proba_fault"]
+    assert alone == pytest.approx(model.predict_proba(new[:9])[0, 0], abs=0.02)
     assert {"torch", "transformers"} <= set(model.requirements)
     served = mlflow.pyfunc.load_model(result.mlflow["model_uri"]).predict(new[:9])
     assert served["prediction"].tolist() == model.predict(new[:9]).tolist()

@@ -44,7 +44,8 @@ def _network(backbone: Backbone, may_use_gpu: bool) -> "FrozenNetwork":
 
 
 def content_of(text: str) -> bytes:
-    return text[:_CHARACTERS_READ].encode(errors="replace")
+    """Line ends differ between files, and some tokenizers would tell them apart."""
+    return " ".join(text[:_CHARACTERS_READ].split()).encode(errors="replace")
 
 
 def full_name(name: str) -> str:

@@ -45,7 +45,7 @@ class SentenceNetwork(FrozenNetwork):
         return {EMBEDDING: found[EMBEDDING][np.argsort(order)]}
 
     def _decoded(self, content: bytes, view: View) -> Array:
-        return np.array(self._tokenizer.encode(content.decode().strip()).ids or [self._padding])
+        return np.array(self._tokenizer.encode(content.decode()).ids or [self._padding])
 
     def _forward(self, items: list[Array]) -> dict[str, torch.Tensor]:
         rows = [*map(torch.from_numpy, items)]
