@@ -27,6 +27,8 @@ export MLFLOW_SERVER_ENABLE_JOB_EXECUTION=false
 export MLFLOW_ENABLE_ASSISTANT_SANDBOX=true DOCKER_HOST=disabled://
 
 cd "$folder"
+# A newer MLflow refuses an older schema. PostgreSQL makes the change whole or not at all.
+"$python" -m mlflow db upgrade "$database"
 exec "$python" -m mlflow server --app-name basic-auth --host "$host" --port "$port" \
   --workers "${MLFLOW_WORKERS:-2}" --backend-store-uri "$database" \
   --artifacts-destination "${MLFLOW_ARTIFACTS_DESTINATION:-$folder/artifacts}" \

@@ -107,6 +107,18 @@ def mlflow_runs(summary):
     return parent, sorted(children, key=lambda run: int(run.data.tags["rarefind.trial"]))
 
 
+def projected(study, uri):
+    """What `sync` does, without a process of its own."""
+    import rarefind
+    from rarefind.record.folder import StudyFolder
+    from rarefind.tracking.projection import Projection
+    from rarefind.tracking.store import open_store
+
+    folder = StudyFolder(study)
+    Projection(open_store(uri), folder, folder).update(is_last=True)
+    return rarefind.status(study)
+
+
 def require_whole(summary, trials):
     """The count is exact, no trial ran twice, MLflow has each once, and no process is left."""
     proposals = [trial.user_attrs["proposal"] for trial in optuna_trials(summary["study"])]

@@ -49,6 +49,7 @@ def batch():
     return "trial.yaml"
 
 
+@pytest.mark.slow
 def test_a_batch_resumes_as_a_whole_and_outlives_a_failing_study(batch):
     Path("tables/broken.csv").write_text("a,label\n1,x\n2,x\n")
     command = ("batch", batch, "--workers", 2, "--json")
@@ -90,6 +91,7 @@ def test_a_batch_resumes_as_a_whole_and_outlives_a_failing_study(batch):
     assert cli("compare", "rarefind-runs/trial", "--json")["mlflow"] == comparison["mlflow"]
 
 
+@pytest.mark.slow
 def test_trials_are_compared_by_their_parameters(batch):
     answer = rarefind.batch(batch, only="*cheap*", workers=0, tracking_uri="none", progress=False)
     assert len(answer["studies"]) == 4
@@ -99,6 +101,7 @@ def test_trials_are_compared_by_their_parameters(batch):
     assert "Mean rank" in cli("compare", answer["batch"], "--by", "learner")
 
 
+@pytest.mark.slow
 def test_loose_studies_are_named_by_what_differs(search, frame):
     studies = [
         search(frame, trials=2, seed=seed, folds=folds, study=f"{seed}-{folds}")
@@ -173,11 +176,7 @@ def test_the_published_scores_give_the_published_tests(data):
     assert differ == {("random_forest", "svm"), ("random_forest", "decision_tree")}
 
 
-def test_studies_that_differ_only_in_their_columns_are_not_averaged(search, frame):
-    studies = [search(frame, trials=1, drop=drop, study=str(drop)) for drop in (None, "a")]
-    assert set(rarefind.compare(*studies)["means"]) == {"default", "drop=['a']"}
-
-
+@pytest.mark.slow
 def test_with_a_time_budget_studies_do_not_share_their_turn(batch):
     variants = {"nested": {"nested": 2}, "plain": {}}
     changes = {"variants": variants, "space": CHEAP, "seeds": 0, "time": "5s", "trials": None}

@@ -1,13 +1,12 @@
 import csv
-import shutil
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from playwright.sync_api import sync_playwright
 
 import rarefind
+from browser import new_page
 from helpers import imbalanced
 
 ODD_NAMES = ("<b>x</b>", "=1+1", "a/b (c) [red] $x$")
@@ -15,10 +14,7 @@ ODD_NAMES = ("<b>x</b>", "=1+1", "a/b (c) [red] $x$")
 
 @pytest.fixture
 def page():
-    if not (browser := shutil.which("chromium") or shutil.which("google-chrome")):
-        pytest.skip("no Chromium on the path")
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=browser).new_page(offline=True)
+    with new_page(offline=True) as page:
         page.requested = []
         page.on("request", lambda request: page.requested.append(request.url))
         yield page

@@ -17,7 +17,8 @@ import requests
 from mlflow import MlflowClient, pyfunc
 
 import rarefind
-from clusters import assert_one_run_per_trial, files_holding, marked, running
+from browser import assert_shows_in_force, mlflow_page
+from clusters import Relay, assert_one_run_per_trial, files_holding, marked, running
 from helpers import answers, free_port, marked_processes, wait_until
 from rarefind import offline
 from rarefind.config.text import read_yaml
@@ -35,6 +36,30 @@ def folder():
         yield Path(place, "data")
 
 
+def change_the_rule_and_restore_it(first, port, password):
+    """As a member, who may delete nothing, and with one upload cut."""
+    url, sign_in = f"http://127.0.0.1:{port}", {"username": "ana", "password": password}
+    with Relay(port) as relay, offline.environment({"MLFLOW_TRACKING_URI": relay.url}):
+        relay.fails_at = b"PUT /api/2.0/mlflow-artifacts/artifacts/1/models"
+        cut = rarefind.decide("study", min_recall=0.8)
+    run = MlflowClient(url).get_run(first.mlflow["run_id"])
+    assert (relay.refused > 0, "error" in cut.mlflow) == (True, True)
+    assert run.data.metrics["holdout_recall"] == cut.holdout["recall"]["value"]
+    report = MlflowClient(url).download_artifacts(run.info.run_id, "report.html", ".")
+    assert Path(report).read_bytes() == Path(cut.report).read_bytes()
+
+    with mlflow_page(http_credentials=sign_in) as page:
+        decided = rarefind.sync("study")
+        assert_shows_in_force(page, url, decided, "metric f1, min_recall 0.8", replaced=first)
+        restored = rarefind.decide("study", restore=0)
+        assert_shows_in_force(page, url, restored, "metric f1", replaced=decided)
+    models = MlflowClient(url).search_logged_models([first.mlflow["experiment_id"]])
+    assert [(model.status, model.tags["status"]) for model in models] == [
+        ("READY", status) for status in ("in force", "replaced", "replaced")
+    ]
+
+
+@pytest.mark.slow
 @pytest.mark.skipif(
     not (HAS_POSTGRES and HAS_LIBRARIES),
     reason="needs PostgreSQL and mlflow_server/requirements.txt",
@@ -81,6 +106,7 @@ def test_a_member_registers_a_model_and_a_stranger_is_refused(folder, search, fr
             served = pyfunc.load_model("models:/f/1", suppress_warnings=True).predict(rows)
             pd.testing.assert_frame_equal(served, result.model.predict_frame(rows))
             assert list((folder / "artifacts").rglob("report.html"))
+            change_the_rule_and_restore_it(result, port, member)
             assert not [
                 f for s in (admin, member) for p in (".", folder) for f in files_holding(s, p)
             ]

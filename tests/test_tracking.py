@@ -9,12 +9,16 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from mlflow.models import Model
+from packaging.requirements import Requirement
 
 import rarefind
-from helpers import CHEAP, answers, free_port, mlflow_runs, stop, wait_until
+from helpers import CHEAP, answers, free_port, mlflow_runs, projected, stop, wait_until
+from rarefind.files import write_json
 from rarefind.record.folder import StudyFolder
-from rarefind.tracking.logged_model import log_model, register
+from rarefind.tracking.location import store_in
 from rarefind.tracking.store import open_store
+
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:.*input example")]
 
 
 def test_a_search_survives_a_dead_server_and_keeps_its_password_to_itself(search, frame):
@@ -36,8 +40,7 @@ def test_mlflow_serves_the_model_and_follows_a_new_operating_point(search, frame
         "models:/it's/2",
     ]
     store = open_store(result.mlflow["tracking_uri"])
-    again = (parent.info.run_id, result.mlflow["model_id"], result["model"]["revision"])
-    assert register(store, "it's", *again) == "2"
+    assert projected("study", store.uri).mlflow == result.mlflow
     assert store.client.get_model_version_download_uri("it's", "2").endswith(
         result.mlflow["model_uri"]
     )
@@ -77,18 +80,55 @@ def test_mlflow_serves_the_model_and_follows_a_new_operating_point(search, frame
     pd.testing.assert_frame_equal(served, result.model.predict_frame(rows))
 
 
-@pytest.mark.filterwarnings("ignore:.*input example")
 def test_a_model_of_images_logs_its_libraries_and_its_path_column(search, frame, tmp_path):
     search(frame, trials=1)
     result = (folder := StudyFolder("study")).result()
     result["interface"] |= {"image_column": "a", "requirements": ["scipy", "numpy", "absent"]}
     result["interface"]["outputs"].append("path")
-    store = open_store(f"sqlite:///{tmp_path}/mlflow.db")
-    run = store.client.create_run("0").info.run_id
+    write_json(folder.result_file, result)
 
-    logged = Path(log_model(store, "0", run, folder, result)["model_uri"])
+    logged = Path(projected("study", store_in(tmp_path)).mlflow["model_uri"])
 
     outputs = Model.load(logged).signature.outputs
     assert [kind.name for kind in outputs.input_types()] == ["string", "double", "double", "string"]
     requirements = (logged / "requirements.txt").read_text().split()
     assert requirements[-2:] == [f"scipy=={metadata.version('scipy')}", "absent"]
+
+
+def environment_of(requirements, folder):
+    """A folder of links to these installed packages and what they require, and to no others."""
+    waiting, seen = [Requirement(line) for line in requirements], set()
+    folder.mkdir()
+    while waiting:
+        wanted = waiting.pop()
+        package = metadata.distribution(wanted.name)
+        if (key := (package.name, *wanted.extras)) in seen:
+            continue
+        seen.add(key)
+        for top in {file.parts[0] for file in package.files} - {"..", *os.listdir(folder)}:
+            (folder / top).symlink_to(package.locate_file(top))
+        waiting += [
+            each
+            for each in map(Requirement, package.requires or [])
+            if not each.marker
+            or any(each.marker.evaluate({"extra": extra}) for extra in ("", *wanted.extras))
+        ]
+    return folder
+
+
+def test_a_model_with_a_plug_in_needs_only_its_own_requirements(search, frame, tmp_path):
+    booster = {"lightgbm:LGBMClassifier": {"n_estimators": 10, "verbose": -1}}
+    result = search(frame, space={"resamplers": ["none"], "learners": booster}, trials=1)
+    logged = Path(projected("study", store_in(tmp_path)).mlflow["model_uri"])
+    packages = environment_of((logged / "requirements.txt").read_text().split(), tmp_path / "env")
+    assert not {"rarefind", "ray", "optuna", "catboost"} & set(os.listdir(packages))
+    (rows := frame.drop(columns="label")).to_parquet("rows.parquet")
+    program = (
+        "import sys; sys.path.append(sys.argv[1]); import mlflow.pyfunc, pandas; "
+        "model = mlflow.pyfunc.load_model(sys.argv[2]); "
+        "model.predict(pandas.read_parquet('rows.parquet')).to_parquet('answers.parquet')"
+    )
+    subprocess.run([sys.executable, "-I", "-S", "-c", program, packages, logged], check=True)
+    pd.testing.assert_frame_equal(
+        pd.read_parquet("answers.parquet"), result.model.predict_frame(rows)
+    )

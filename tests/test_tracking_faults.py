@@ -1,6 +1,5 @@
 """A server that may fail, studies that race, folders that move: each trial ends as one run."""
 
-import gzip
 import json
 import shutil
 import sqlite3
@@ -10,11 +9,15 @@ from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
 
+import alembic.command
 import mlflow
 import psutil
 import pytest
+import sqlalchemy
 from mlflow import MlflowClient
 from mlflow.models import Model
+from mlflow.store.db.utils import _get_alembic_config
+from mlflow.store.tracking.dbmodels.initial_models import Base as InitialBase
 
 import rarefind
 from clusters import Relay, assert_one_run_per_trial, python, running
@@ -25,16 +28,21 @@ from helpers import (
     imbalanced,
     marked_processes,
     mlflow_runs,
+    projected,
     start,
     wait_until,
     write_space,
 )
-from rarefind import offline
 from rarefind.files import read_json
 from rarefind.record.folder import StudyFolder
 from rarefind.tracking import ui
-from rarefind.tracking.location import chosen_uri, embedded_store, store_in, without_password
-from rarefind.tracking.projection import Projection
+from rarefind.tracking.location import (
+    chosen_uri,
+    embedded_store,
+    sqlite_file,
+    store_in,
+    without_password,
+)
 from rarefind.tracking.store import open_store
 from rarefind.tracking.tracker import Tracker
 
@@ -61,8 +69,7 @@ RUN = ("run", "data.csv", "--target", "label", "--folds", 2, "--workers", 0, "--
 def server():
     port = free_port()
     with tempfile.TemporaryDirectory() as folder:
-        with offline.environment({"RAREFIND_CACHE": folder}):
-            uri = open_store(f"sqlite:///{folder}/mlflow.db").uri
+        uri = open_store(f"sqlite:///{folder}/mlflow.db").uri
         command = python("-m", "rarefind", "ui", "--tracking-uri", uri, "--port", port)
         with running(*command, cwd=folder):
             wait_until(lambda: answers(f"http://127.0.0.1:{port}/health"))
@@ -114,6 +121,7 @@ def comparable(run, client):
     )
 
 
+@pytest.mark.slow
 def test_the_server_and_the_embedded_store_get_the_same_runs_and_gaps_are_filled(server, search):
     frame = imbalanced(400, (0.7, 0.2, 0.1), ODD_NAMES).rename(columns={"a": "=a/b (c)"})
     local = search(frame, space=MIXED, tracking_uri=None, experiment="deleted")
@@ -145,6 +153,7 @@ def test_the_server_and_the_embedded_store_get_the_same_runs_and_gaps_are_filled
     assert remote.mlflow["model_uri"].startswith("models:/")
 
 
+@pytest.mark.slow
 def test_a_server_is_down_at_the_start_returns_and_falls_silent(server, csv):
     with Relay(server) as relay:
         relay.state = "down"
@@ -161,6 +170,7 @@ def test_a_server_is_down_at_the_start_returns_and_falls_silent(server, csv):
         assert assert_one_run_per_trial(rarefind.sync("study").summary).info.status == "FINISHED"
 
 
+@pytest.mark.slow
 def test_a_server_goes_down_in_the_middle_and_again_during_the_last_upload(server, csv):
     with Relay(server) as relay:
         driver = gated_run("--study", "study", "--tracking-uri", relay.url, "--experiment", "late")
@@ -188,6 +198,7 @@ def test_a_server_goes_down_in_the_middle_and_again_during_the_last_upload(serve
         ]
 
 
+@pytest.mark.slow
 def test_two_studies_start_at_once_on_a_new_store(csv):
     drivers = [gated_run("--study", name, "--registered-model", "both") for name in "ab"]
     first, second = map(finished, drivers)
@@ -200,14 +211,13 @@ def test_two_studies_start_at_once_on_a_new_store(csv):
 
 
 @pytest.mark.filterwarnings("ignore:.*input example")
+@pytest.mark.slow
 def test_a_moved_store_and_copies_of_a_study_each_keep_their_own_runs(search, frame, tmp_path):
     def extend(study, trials):
         rarefind.resume(study, trials=trials, progress=False)
 
     search(frame, trials=2, study="here/study")
-    store, folder = open_store(store_in(Path("here"))), StudyFolder("here/study")
-    Projection(store, folder, folder).update(is_last=True)
-    before = rarefind.status("here/study").mlflow
+    before = projected("here/study", store_in(Path("here"))).mlflow
     Path("here").rename("there")
     shutil.copytree("there/study", "there/copy")
 
@@ -232,19 +242,35 @@ def test_a_moved_store_and_copies_of_a_study_each_keep_their_own_runs(search, fr
         assert last.info.run_id == before["run_id"]
 
 
-def test_a_store_from_the_cache_is_a_migrated_one_and_a_damaged_cache_is_made_again(tmp_path):
-    def new_store(name):
-        store = open_store(f"sqlite:///{tmp_path}/{name}/mlflow.db")
-        default = store.client.get_experiment("0").artifact_location
-        assert default == (tmp_path / name / "artifacts/0").as_uri()
-        with closing(sqlite3.connect(store.file)) as database:
-            return [line.replace(default, "") for line in database.iterdump()]
+@pytest.mark.slow
+def test_an_older_store_is_upgraded_and_a_newer_one_is_left_alone(tmp_path):
+    uri = store_in(tmp_path)
+    (file := sqlite_file(uri)).parent.mkdir()
+    InitialBase.metadata.create_all(sqlalchemy.create_engine(uri))
+    alembic.command.upgrade(_get_alembic_config(uri), "head-1")
+    with closing(sqlite3.connect(file)) as database, database:
+        database.execute(
+            "INSERT INTO experiments (name, lifecycle_stage, artifact_location) "
+            "VALUES ('kept', 'active', 'there')"
+        )
 
-    (cached := tmp_path / f"cache/mlflow/empty-{mlflow.__version__}.db.gz").parent.mkdir(
-        parents=True
+    assert open_store(uri).client.get_experiment_by_name("kept").artifact_location == "there"
+    assert len(list(file.parent.glob("*.backup"))) == 1
+
+    with closing(sqlite3.connect(file)) as database, database:
+        database.execute("UPDATE alembic_version SET version_num = 'later'")
+    before, store = file.read_bytes(), open_store(uri)
+    store.experiment_id("new")
+    assert (store.file.name, file.read_bytes()) == (f"mlflow-{mlflow.__version__}.db", before)
+
+
+@pytest.mark.parametrize("name", ["my%20runs", "why?", "a b \u65e5"])
+def test_a_store_is_made_where_its_uri_says(name, tmp_path):
+    uri = chosen_uri(store_in(tmp_path / name))
+    assert sqlalchemy.make_url(uri).database == str(tmp_path / name / "rarefind-mlflow/mlflow.db")
+    assert sqlite_file(uri.replace("sqlite", "sqlite+pysqlite", 1) + "?timeout=3") == sqlite_file(
+        uri
     )
-    cached.write_bytes(gzip.compress(b"cut short")[:-4])
-    assert new_store("migrated") == new_store("cached")  # Down to the time of creation.
 
 
 @pytest.fixture
@@ -255,6 +281,7 @@ def nfs(tmp_path, monkeypatch):
     return tmp_path / "nfs"
 
 
+@pytest.mark.slow
 def test_a_study_on_a_network_file_system_has_its_own_store_and_keeps_it(
     nfs, search, frame, monkeypatch
 ):

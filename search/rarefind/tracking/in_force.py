@@ -37,7 +37,7 @@ def in_force(folder: StudyFolder, trials: list[Trial], result: StudyResult) -> I
     said = [
         *sentences.alarms(summary),
         " ".join(sentences.answer(summary)),
-        f"Goal in force: {tags['goal']}. Rule: {tags['rule']}.",
+        f"Goal: {tags['goal']}. Rule: {tags['rule']}.",
     ]
     if (own := sentences.goal(own_point(folder), summary["metric"])) != tags["goal"]:
         said.append(f"That was set by decide. The trials were scored for the goal {own}.")

@@ -70,7 +70,8 @@ class Projection:
             finished = is_finished(self._manifest, result, len(trials))
             status = "FINISHED" if finished else "FAILED" if trials and not best else "KILLED"
             # First, so that a refused upload or registration leaves no run RUNNING.
-            self._client.set_terminated(self._parent, status)
+            ended = int(max(trial.ended for trial in trials) * 1000) if trials else None
+            self._client.set_terminated(self._parent, status, ended)
             if result:
                 self._describe_result(trials, result)
 
