@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-expect.set_options(timeout=90_000)
+expect.set_options(timeout=45_000)
 
 
 @contextmanager
@@ -22,7 +22,7 @@ def new_page(**options):
 def mlflow_page(**options):
     """Wide, since the table of runs draws only the columns that fit."""
     with new_page(viewport={"width": 2600, "height": 1400}, **options) as page:
-        page.set_default_timeout(90_000)
+        page.set_default_timeout(45_000)
         page.route(re.compile(r"^https?://(?!127\.0\.0\.1:)"), lambda route: route.abort())
         yield page
 

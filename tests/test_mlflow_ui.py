@@ -76,7 +76,7 @@ def test_a_user_finds_trials_compares_them_and_sees_what_is_in_force(monkeypatch
 
         pd.DataFrame([[0, 1], [9, 0]], ["ok", "fraud"], ["ok", "fraud"]).to_csv("costs.csv")
         decided = rarefind.decide("runs/two", min_recall=0.9, costs="costs.csv")
-        goal = "metric f1, min_recall 0.9, cost matrix"
+        goal = "metric cost, min_recall 0.9, cost matrix"
         assert_shows_in_force(page, url, decided, goal, replaced=results["two"])
         run = mlflow_runs(decided.summary)[0].data
         assert (run.tags["limits"], run.metrics["holdout_cost"] > 0) == ("met", True)

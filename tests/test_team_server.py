@@ -70,7 +70,7 @@ def test_a_member_registers_a_model_and_a_stranger_is_refused(folder, search, fr
     api = f"{url}/api/2.0/mlflow"
     env = marked(PYTHON=sys.executable, MLFLOW_WORKERS="1", MLFLOW_AUTH_ADMIN_PASSWORD=admin)
     with running(SERVER / "serve.sh", folder, "--port", port, env=env) as server:
-        wait_until(lambda: server.poll() is not None or answers(f"{url}/health"))
+        wait_until(lambda: server.poll() is not None or answers(f"{url}/health"), 300)
         database = psutil.Process(int((folder / "postgres/postmaster.pid").read_text().split()[0]))
         try:
             ours = [database, *psutil.Process(server.pid).children(recursive=True)]

@@ -318,7 +318,7 @@ def compare(
     out: PathLike | None = None,
     tracking_uri: str | None = None,
 ) -> dict[str, Any]:
-    """Rank methods over data sets, and write the comparison as HTML and CSV and to MLflow.
+    """Compare studies, or rank methods over data sets, as HTML and CSV and in MLflow.
 
     Give studies or folders of studies, or one table of scores: a row per data set, a column per
     method. `by` compares the trials within studies, by parameters such as `resampler`.
