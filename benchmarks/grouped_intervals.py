@@ -26,8 +26,8 @@ def patients(rng, count):
 
 
 def coverage(studies, count):
-    covered = defaultdict(list)
-    fresh = patients(np.random.default_rng([0, 1]), 15_000)
+    found = defaultdict(list)
+    fresh = patients(np.random.default_rng([0, 1]), 10 * count)
     for seed in range(studies):
         data = patients(np.random.default_rng(seed), count)
         with tempfile.TemporaryDirectory() as study:
@@ -41,10 +41,19 @@ def coverage(studies, count):
             "roc_auc": roc_auc_score(fresh["y"], said["proba_1"]),
             "average_precision": average_precision_score(fresh["y"], said["proba_1"]),
         }.items():
-            covered[name].append(
-                result.holdout[name]["low"] <= true <= result.holdout[name]["high"]
-            )
-    return {name: float(np.mean(hits)) for name, hits in covered.items()}
+            found[name].append([result.holdout[name][k] - true for k in ("low", "value", "high")])
+    return {name: judged(*np.transpose(errors)) for name, errors in found.items()}
+
+
+def judged(low, value, high):
+    """Any wide interval covers, so its width is set beside the least that would do."""
+    figures = {
+        "covered": np.mean((low <= 0) & (high >= 0)),
+        "bias": value.mean(),
+        "width": np.mean(high - low),
+        "width_needed": np.ptp(np.quantile(value, [0.025, 0.975])),
+    }
+    return {name: round(float(figure), 3) for name, figure in figures.items()}
 
 
 if __name__ == "__main__":

@@ -16,8 +16,10 @@ from sklearn.linear_model import LogisticRegression
 import rarefind
 from common import finish, options
 
+FIRST_SEED = 1000  # The width of the interval was worked out on the seeds from 0.
 RATIOS = {"ratio": [0.5, 1.0]}
 RESAMPLERS = {"none": {}, "random_over": RATIOS, "smote": RATIOS}
+NO_FEATURES = {"codes": False, "generated": False}
 STRENGTH = {"C": {"low": 0.1, "high": 10.0, "log": True}}
 
 
@@ -48,7 +50,7 @@ def outcome(learners, seed, trials):
         result = rarefind.search(
             table,
             labels,
-            space={"resamplers": RESAMPLERS, "learners": learners},
+            space={"resamplers": RESAMPLERS, "learners": learners, "features": NO_FEATURES},
             **{"trials": trials, "folds": 3, "seed": seed, "ensemble": 1, "study": folder},
             **{"workers": 0, "tracking_uri": "none", "progress": False},
         )
@@ -56,7 +58,8 @@ def outcome(learners, seed, trials):
 
 
 def outcomes(case, studies, trials=20):
-    return Counter(outcome(CASES[case], seed, trials) for seed in range(studies))
+    seeds = range(FIRST_SEED, FIRST_SEED + studies)
+    return Counter(outcome(CASES[case], seed, trials) for seed in seeds)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from helpers import calibrated_scores
 from rarefind.decision.goal import Goal
 from rarefind.decision.intervals import with_intervals
 from rarefind.decision.measures import REPORTED, Measures
-from rarefind.decision.selection import corrected_estimate, paired_difference
+from rarefind.decision.selection import corrected_estimate, matched_difference
 from rarefind.decision.truth import Truth
 
 
@@ -63,12 +63,12 @@ def test_picking_the_best_of_many_worthless_trials_is_corrected_to_chance():
 
 
 def test_a_paired_difference_tells_a_real_gain_from_noise():
-    rng, goal = np.random.default_rng(0), Goal("f1", 2, 0)
+    rng, goal = np.random.default_rng(0), Goal("f1", 2, 0, tuned=False)
 
     def interval(first_noise):
         y, p = calibrated_scores(rng, 1000, [0.85, 0.15])
         said = [decided(p * rng.lognormal(0, noise, p.shape)) for noise in (first_noise, 1.5)]
-        return paired_difference(goal, Truth(y), (p, said[0]), (p, said[1]), 0)
+        return matched_difference(goal, Truth(y), (p, said[0]), (p, said[1]), seed=0)
 
     assert np.mean([(i := interval(1.5))["low"] <= 0 <= i["high"] for _ in range(60)]) >= 0.88
     assert np.mean([interval(0.01)["low"] > 0 for _ in range(20)]) >= 0.9

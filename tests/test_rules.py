@@ -306,6 +306,16 @@ def test_a_higher_recall_floor_never_flags_fewer_rows(rows, level, more):
     assert (high >= low).all()
 
 
+def test_where_drift_lets_no_rule_assure_anything_the_closest_is_still_precise():
+    rng, times = np.random.default_rng(0), np.linspace(0, 1, 4000)
+    y = (rng.random(4000) < 0.2 * (1 - times) ** 3).astype(int)
+    p = two_columns(1 / (1 + np.exp(-rng.normal(size=4000) - y)))
+    goal, truth = Goal("recall", 2, 0, (Limit("precision", 1, 0.6),)), Truth(y, times=times)
+    said = tune(goal, truth, p).decide(p)
+    assert shortfall(goal, truth, said) > 0
+    assert y[said == 1].mean() > 3 * y.mean()
+
+
 def outcome(found, missed, false, quiet=500, *, timed=False):
     """Measures of a rule with these counts, whose rows come in an even mix."""
     y, said = np.repeat([[1, 1], [1, 0], [0, 1], [0, 0]], [found, missed, false, quiet], axis=0).T

@@ -160,7 +160,13 @@ def share_split(planned, origins):
 
 @pytest.mark.parametrize(
     ("columns", "noise", "copies", "rare_only"),
-    [(8, 0.01, 3, False), (4, 0.005, 2, False), (40, 0.05, 4, False), (6, 0.02, 25, True)],
+    [
+        (8, 0.01, 3, False),
+        (12, 0.1, 3, False),
+        (4, 0.005, 2, False),
+        (40, 0.05, 4, False),
+        (6, 0.02, 25, True),
+    ],
 )
 def test_near_identical_rows_stay_on_one_side(columns, noise, copies, rare_only):
     once, rng = measurements(480, columns), np.random.default_rng(1)
@@ -202,6 +208,47 @@ def test_rows_that_smote_made_beforehand_are_left_out(columns, decimals):
     assert any("as by SMOTE" in note for note in planned.notes)
 
 
+@pytest.mark.parametrize("how", ["copies", "noisy copies", "whole numbers"])
+def test_an_oversampled_file_is_judged_on_its_own_rows_and_for_its_rare_class(how):
+    from imblearn.over_sampling import SMOTE, RandomOverSampler
+
+    once = measurements(800)
+    X, y = once.iloc[:, :-1].assign(x1=np.log(once["x1"])), np.where(once["label"], "fraud", "ok")
+    sampler = RandomOverSampler(shrinkage=0.05 if "noisy" in how else None, random_state=0)
+    if how == "whole numbers":
+        X, sampler = (100 * X).astype(int), SMOTE(random_state=0)
+    X, y = sampler.fit_resample(X, y)
+
+    planned = plan(X.assign(label=y))
+
+    used = np.append(planned.splits.scored, planned.splits.holdout)
+    assert (y[used] == "ok").sum() == 700
+    assert (y[used] == "fraud").sum() == pytest.approx(100, abs=15)
+    assert planned.table.classes[planned.goal.positive] == "fraud"
+
+
+def test_rare_rows_that_repeat_unevenly_are_all_used():
+    once = measurements(800)
+    times = np.where(once["label"], np.random.default_rng(0).geometric(0.3, 800), 1)
+    splits = plan(once.loc[once.index.repeat(times)]).splits
+    assert len(splits.scored) + len(splits.holdout) == times.sum()
+
+
+def test_a_measurement_that_is_fixed_for_each_owner_stands_in_for_a_missing_id():
+    def found(frame, *known):
+        planned = plan(frame)
+        repeated = find_repeated_id(planned.table, planned.splits.scored, known)
+        return repeated and repeated.column
+
+    rng, once = np.random.default_rng(0), measurements(400, 2)
+    visits = pd.concat([once[["x0", "label"]]] * 4).assign(pulse=rng.normal(size=1600))
+    assert found(visits) == "x0"
+    assert found(visits, "x0") is None
+    assert found(pd.concat([once] * 4)) is None
+    graded = visits.assign(x0=(rng.normal(size=1600) + 3 * visits["label"]).round(1))
+    assert found(graded) is None
+
+
 def test_a_class_whose_columns_are_equal_is_not_taken_for_interpolated():
     frame = measurements(1600, 3)
     frame.loc[frame["label"] == 1, ["x1", "x2"]] = frame[["x0", "x0"]].to_numpy()[::8]
@@ -218,6 +265,7 @@ def test_a_record_number_is_an_identifier_and_a_sorted_measurement_is_not(frame)
         cents=np.sort(rng.lognormal(12, 1, 600).round()),
         grams=np.sort(rng.normal(5e6, 4e5, 600).round()),
         shuffled=rng.permutation(rising),
+        record_no=rng.permutation(rising),
     )
     names = [column.name for column in plan(frame).table.columns]
     assert names[4:] == ["cents", "grams", "shuffled"]

@@ -46,6 +46,7 @@ def test_the_answer_leads_with_the_score_on_new_ids_where_it_is_lower(search):
     assert result.holdout["f1"]["low"] > true + 0.3
     assert found["new"]["low"] <= true <= found["new"]["high"]
     assert repr(result).startswith("For a 'mrn' that the model has not seen, F1 is 0.")
+    assert "--keep mrn" in result.notes[-1]
     assert "--group mrn" in Path(result.report).read_text()
 
     eager = rarefind.decide(result.study, metric="precision", min_recall=0.5)
@@ -150,7 +151,7 @@ def test_decide_keeps_the_kind_of_rule(search):
 
 
 def test_grouped_intervals_cover_the_score_on_fresh_groups():
-    assert min(coverage(10, 600).values()) >= 0.8
+    assert min(figures["covered"] for figures in coverage(10, 600).values()) >= 0.8
 
 
 def test_codes_that_describe_every_row_keep_the_headline(search, data):

@@ -14,6 +14,7 @@ from rarefind.decision.truth import Truth
 from verdict_errors import outcomes
 
 F1 = Goal("f1", classes=2, common=0)
+PLAIN = Goal("f1", classes=2, common=0, tuned=False)
 
 
 @pytest.mark.slow
@@ -47,7 +48,11 @@ def test_the_interval_is_that_of_a_plain_paired_bootstrap_and_widens_for_a_best_
         return f1_score(labels[rows], first[rows]) - f1_score(labels[rows], second[rows])
 
     spread = np.std([gap(rng.integers(2000, size=2000)) for _ in range(150)])
-    one, five = (matched_difference(F1, Truth(labels), *outputs, seed=0, choices=n) for n in (1, 5))
+    one, five, tuned = (
+        matched_difference(goal, Truth(labels), *outputs, seed=0, choices=count)
+        for goal, count in [(PLAIN, 1), (PLAIN, 5), (F1, 1)]
+    )
+    assert tuned["high"] - one["value"] == pytest.approx(2**0.5 * (one["high"] - one["value"]))
     assert one["value"] == five["value"] == pytest.approx(gap(slice(None)))
     assert one["high"] - one["value"] == pytest.approx(1.96 * spread, rel=0.15)
     assert five["high"] - five["value"] == pytest.approx(2.58 * spread, rel=0.15)

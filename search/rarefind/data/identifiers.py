@@ -41,12 +41,12 @@ def is_named_as_an_id(name: str) -> bool:
 
 
 def _is_record_number(name: str, values: Array) -> bool:
-    """Whether it runs up or down the file, but for a few restarts where files were joined."""
+    """Whether it is named as one, or runs up or down the file but for a few restarts."""
+    if _SERIAL_NAME.search(_words(name)):
+        return True
     steps = np.diff(values)
     if max(np.mean(steps > 0), np.mean(steps < 0)) < 0.95:
         return False
-    if _SERIAL_NAME.search(_words(name)):
-        return True
     # A file may be sorted by a measurement, whose values thin out towards an end.
     gaps, end = np.diff(np.sort(values)), max(len(values) // 100, 7)
     return not any(

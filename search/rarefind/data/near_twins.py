@@ -15,6 +15,7 @@ _MOST_COLUMNS = 200
 _FINE = 20  # A column with more values than this can show a small difference.
 
 _GAP = 4  # Every other row is this many times further from a row than its near twins.
+_LEAST_GAP, _CHANCE_OF_A_GAP = 2, 0.02  # In many dimensions, a narrower gap is rare enough.
 _WIDEST = 0.25  # In standard deviations per column.
 _MOST_TWINS = 200
 _DIMENSIONS_FOR_TWINS = 12
@@ -39,21 +40,24 @@ def near_twin_pairs(table: Table, distinct: Array) -> Array:
     if is_fine.sum() < 2 or len(distinct) < _FEWEST_ROWS:
         return pairs[0]
     points = _points(table, distinct, columns, _DIMENSIONS_FOR_TWINS, damped=True)
+    least_gap = _LEAST_GAP if measured else _GAP  # Counts and codes cluster by nature.
     # Copies of a rare class alone are too few to show in a sample of all rows.
     for among in [np.arange(len(distinct)), *_by_class(table.labels[distinct])]:
-        probes, twins, reach = _probe_for_twins(points, among)
+        probes, twins, gap, reach = _probe_for_twins(points, among, least_gap)
         if not len(probes):
             continue
         first, second = (table.values[np.ix_(distinct[at], columns[is_fine])] for at in probes)
         # Noise moves most columns. Rows that share all but one are relatives, and not copies.
         if measured or np.median(np.mean(np.abs(first - second) > 0, axis=1)) > 0.5:
-            pairs.append(distinct[among[_twin_pairs(points[among], twins, reach)]])
+            pairs.append(distinct[among[_twin_pairs(points[among], twins, gap, reach)]])
     return np.hstack(pairs)
 
 
 def interpolated_rows(table: Table, distinct: Array) -> Array:
     """Those of `distinct` that lie on the line between two rows of their class, as SMOTE's do."""
     columns = _measurements(table, distinct, distinct_share=0.15)
+    if len(columns) < 2:  # Whole numbers were rounded again, which bends the lines.
+        columns = _measurements(table, distinct, distinct_share=0.15, whole=True)
     classes = _by_class(table.labels[distinct])
     if len(columns) < 2 or len(classes) < 2:
         return distinct[:0]
@@ -72,14 +76,16 @@ def interpolated_rows(table: Table, distinct: Array) -> Array:
     return np.concatenate(made)
 
 
-def _measurements(table: Table, rows: Array, *, distinct_share: float) -> Array:
-    """The columns of fractions that seldom repeat."""
+def _measurements(
+    table: Table, rows: Array, *, distinct_share: float, whole: bool = False
+) -> Array:
+    """The columns of fractions, and perhaps of `whole` numbers, that seldom repeat."""
     sample, found = _spread(rows, 1000), []
     for index, column in enumerate(table.columns):
         values = table.values[sample, index]
         values = values[~np.isnan(values)]
-        is_fraction = column.kind == "number" and (values % 1 > 0).any()
-        if is_fraction and len(pd.unique(values)) > distinct_share * len(sample):
+        is_measured = column.kind == "number" and (whole or (values % 1 > 0).any())
+        if is_measured and len(pd.unique(values)) > distinct_share * len(sample):
             found.append(index)
         if len(found) == _MOST_COLUMNS:
             break
@@ -143,35 +149,38 @@ def _nearest(points: Array, rows: Array, count: int, reach: float = np.inf) -> t
     return np.minimum(distances[:, 1:], reach), places[:, 1:]
 
 
-def _twin_counts(distances: Array) -> Array:
+def _twin_counts(distances: Array, gap: float) -> Array:
     """How many of each row's neighbours come before a wide gap."""
-    before_gap = (_GAP * distances[:, :-1] < distances[:, 1:]) & (distances[:, :-1] < _WIDEST)
+    before_gap = (gap * distances[:, :-1] < distances[:, 1:]) & (distances[:, :-1] < _WIDEST)
     return (before_gap * np.arange(1, distances.shape[1])).max(axis=1)
 
 
-def _probe_for_twins(points: Array, among: Array) -> tuple[Array, int, float]:
-    """Some pairs, how many twins a row may have and how far to look; or none, if by chance."""
+def _probe_for_twins(
+    points: Array, among: Array, least_gap: float
+) -> tuple[Array, int, float, float]:
+    """Some pairs, or none if by chance; how many twins a row has, its gap, and how far to look."""
     near = _neighbourhood(points, among)
     probes = _spread(np.arange(len(near)), _PROBES)
     distances, places = _nearest(points[near], probes, min(len(near) // 10, _MOST_TWINS) + 1)
-    counts = _twin_counts(distances)
-    has_twins = counts > 0
-    # Among independent rows in d dimensions, one in GAP**d has such a gap after its nearest row.
+    # Among independent rows in d dimensions, one in gap**d has such a gap after its nearest row.
     # Twice as many rows are 2**(1/d) times as far, which tells d.
     growth = np.median((distances[:, -1] + 1e-12) / (distances[:, distances.shape[1] // 2] + 1e-12))
-    chance = _GAP ** -(1 / max(np.log2(growth), 0.1))
+    dimensions = 1 / max(np.log2(growth), 0.1)
+    gap = float(np.clip(_CHANCE_OF_A_GAP ** (-1 / dimensions), least_gap, _GAP))
+    counts, chance = _twin_counts(distances, gap), gap**-dimensions
+    has_twins = counts > 0
     least = _LEAST_SHARE if len(among) <= 5 * _PROBED_AMONG else _LEAST_SHARE_OF_MANY
     if has_twins.sum() < max(5, (least + 3 * chance) * len(probes)):
-        return np.empty((0, 0), int), 0, 0.0
+        return np.empty((0, 0), int), 0, gap, 0.0
     radius = np.quantile(distances[has_twins, counts[has_twins] - 1], 0.9)
     pairs = near[np.stack([probes, places[:, 0]])[:, has_twins]]
-    return pairs, int(np.quantile(counts[has_twins], 0.9)), 1.5 * _GAP * radius + 1e-9
+    return pairs, int(np.quantile(counts[has_twins], 0.9)), gap, 1.5 * gap * radius + 1e-9
 
 
-def _twin_pairs(points: Array, usual: int, reach: float) -> Array:
+def _twin_pairs(points: Array, usual: int, gap: float, reach: float) -> Array:
     count = min(2 * usual + 4, len(points) - 1)
     distances, places = _nearest(points, np.arange(len(points)), count, reach)
-    rows, ranks = np.nonzero(np.arange(count) < _twin_counts(distances)[:, None])
+    rows, ranks = np.nonzero(np.arange(count) < _twin_counts(distances, gap)[:, None])
     return np.stack([rows, places[rows, ranks]])
 
 
@@ -187,7 +196,7 @@ def _lines_through(points: Array, rows: Array, neighbours: int) -> Array:
     """For each row, the direction of a line on which it lies between two others, or zeros."""
     places = _nearest(points, rows, min(neighbours, len(points) - 1))[1]
     # The angle at which chance puts one pair of neighbours in a million on a line.
-    angle = min(1e-6 ** (1 / (points.shape[1] - 1)), 0.02)
+    angle = min(1e-6 ** (1 / (points.shape[1] - 1)), 0.1)
     lines = np.zeros((len(rows), points.shape[1]))
     for some in np.array_split(np.arange(len(rows)), len(rows) // 500 + 1):
         ways = points[places[some]] - points[rows[some], None]

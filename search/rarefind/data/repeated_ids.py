@@ -1,6 +1,6 @@
 """Find a column that names the owner of several rows, such as a patient, and tells their class."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 from rarefind.arrays import Array
 from rarefind.data.columns import Column
 from rarefind.data.identifiers import is_named_as_an_id
+from rarefind.data.split_units import identical_rows
 from rarefind.data.table import Table
 from rarefind.readers.cells import folded
 
@@ -16,6 +17,7 @@ _FEWEST_IDS, _FEWEST_UNNAMED_IDS = 15, 50
 _LEAST_LIKENESS, _LEAST_UNNAMED_LIKENESS = 0.1, 0.3
 _LEAST_Z = 4.0
 _MOST_COLUMNS = 300
+_ROWS_PROBED = 50_000
 
 
 @dataclass(frozen=True)
@@ -27,16 +29,29 @@ class RepeatedId:
 
 def find_repeated_id(table: Table, rows: Array, known: Collection[str] = ()) -> RepeatedId | None:
     """The id whose `rows` are most alike in class. Ids in `known` are known to recur in use."""
-    found, known = [], {folded(name) for name in known}
-    for column, values in _columns_of_codes(table, rows):
+    known = {folded(name) for name in known}
+    if codes := _telling(table, rows, _columns_of_codes(table, rows)):
+        return next((one for one in codes if folded(one.column) not in known), None)
+    # Where the id is absent or was dropped, a height or a birth weight stands in for it.
+    if not (traits := _columns_of_traits(table, rows)):
+        return None
+    rows = rows[np.unique(identical_rows(table)[rows], return_index=True)[1]]
+    found = _telling(table, rows, ((table.columns[at], table.values[rows, at]) for at in traits))
+    return found[0] if found and not known & {folded(one.column) for one in found} else None
+
+
+def _telling(
+    table: Table, rows: Array, columns: Iterable[tuple[Column, Array]]
+) -> list[RepeatedId]:
+    """Those whose value tells the class, the likeliest to be an id first."""
+    found = []
+    for column, values in columns:
         is_named = is_named_as_an_id(column.name)
-        if folded(column.name) in known:
-            continue
         is_quantity = column.kind == "number" and not is_named
         likeness = _likeness(values, table.labels[rows], is_quantity=is_quantity)
         if likeness >= (_LEAST_LIKENESS if is_named else _LEAST_UNNAMED_LIKENESS):
             found.append(RepeatedId(column.name, id_codes(table, column.name), likeness))
-    return max(found, key=lambda one: (is_named_as_an_id(one.column), one.likeness), default=None)
+    return sorted(found, key=lambda one: (not is_named_as_an_id(one.column), -one.likeness))
 
 
 def is_one_code_among_many(table: Table, name: str, rows: Array) -> bool:
@@ -59,6 +74,17 @@ def _columns_of_codes(table: Table, rows: Array) -> Iterator[tuple[Column, Array
             fewest = _FEWEST_IDS if is_named_as_an_id(column.name) else _FEWEST_UNNAMED_IDS
             if len(pd.unique(values)) >= fewest:
                 yield column, values
+
+
+def _columns_of_traits(table: Table, rows: Array) -> list[int]:
+    """The places of those with fractions that often repeat."""
+    found = []
+    for index, column in enumerate(table.columns[:_MOST_COLUMNS]):
+        values = table.values[rows[:_ROWS_PROBED], index]
+        is_fraction = column.kind == "number" and (values[:1000] % 1 > 0).any()
+        if is_fraction and _FEWEST_UNNAMED_IDS <= len(pd.unique(values)) <= 0.95 * len(values):
+            found.append(index)
+    return found
 
 
 def id_codes(table: Table, name: str) -> Array:

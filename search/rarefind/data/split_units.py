@@ -66,25 +66,19 @@ def _row_twins(table: Table, folds: int) -> Units:
     if len(firsts) < min(10 * folds, rows / 2):
         note = f"Only {len(firsts)} of {rows:,} rows are distinct, so identical rows are split "
         return Units(np.arange(rows), own, [note + "plainly."])
-    notes = []
     made = np.isin(same, same[interpolated_rows(table, firsts)])
-    if count := int(made[own].sum()):
-        classes = [table.classes[label] for label in np.unique(table.labels[made])]
-        notes.append(
-            f"{plural(count, 'row')} of {listed(classes)} lie on a line between two others, so the "
-            "data was oversampled beforehand, as by SMOTE. They would give away the test rows, and "
-            "are left out. `--duplicates split` keeps them."
-        )
-    twins, used = same, own[~made[own]]
+    twins = same
     if (pairs := near_twin_pairs(table, firsts[~made[firsts]])).size:
         twins = _components(same[pairs[0]], same[pairs[1]], len(firsts))[same]
-        is_near = np.bincount(twins[firsts])[twins] > 1
-        shares = pd.Series(is_near[firsts]).groupby(table.labels[firsts]).mean()
-        if shares.max() >= _SHARE_WORTH_A_NOTE:
-            notes.append(
-                f"{plural(int(is_near[used].sum()), 'row')} are nearly the same as another. Such "
-                "rows stay on one side of every split, and count as one in intervals."
-            )
+    used, notes = _without_oversampling(table, same[own], twins[own], made[own])
+    distinct = used[np.unique(same[used], return_index=True)[1]]
+    is_near = np.bincount(twins[distinct], minlength=len(firsts))[twins] > 1
+    shares = pd.Series(is_near[distinct]).groupby(table.labels[distinct]).mean()
+    if shares.max() >= _SHARE_WORTH_A_NOTE:
+        notes.append(
+            f"{plural(int(is_near[used].sum()), 'row')} are nearly the same as another. Such "
+            "rows stay on one side of every split, and count as one in intervals."
+        )
     notes += _copied_classes(table, twins[used], table.labels[used])
     crowded = np.bincount(twins)[twins] > max(rows / folds, 2)
     if crowded.any():
@@ -95,16 +89,50 @@ def _row_twins(table: Table, folds: int) -> Units:
     return Units(np.where(crowded, len(firsts) + np.arange(rows), twins), used, notes)
 
 
+def _without_oversampling(
+    table: Table, same: Array, twins: Array, made: Array
+) -> tuple[Array, list[str]]:
+    """The rows to use. Of an oversampled class: none `made`, and one of each set of twins."""
+    labels = table.labels[: len(same)]
+    # Noisy copies could be repeated measurements, unless they just fill the class up.
+    sizes, noisy = np.bincount(labels), _copies(twins, labels).index
+    filled = noisy[np.abs(sizes[noisy] / np.sort(sizes)[-2:].mean() - 1) < 0.005]
+    classes = np.unique([*labels[made], *_evenly_copied(same, labels), *filled]).astype(int)
+    if not len(classes):
+        return np.arange(len(labels)), []
+    is_copy = pd.DataFrame({"set": twins, "label": labels}).duplicated().to_numpy()
+    added = made | (is_copy & np.isin(labels, classes))
+    how = "lie on a line between two others" if made.any() else "are evenly spread copies"
+    return np.flatnonzero(~added), [
+        f"{plural(int(added.sum()), 'row')} of {listed([table.classes[k] for k in classes])} "
+        f"{how}, so the data was oversampled beforehand{', as by SMOTE' if made.any() else ''}. "
+        "They would inflate the scores, and are left out. `--duplicates split` keeps them."
+    ]
+
+
+def _copies(twins: Array, labels: Array) -> pd.DataFrame:
+    """How often a row comes, as mean and variance, in each class that alone has many copies."""
+    classes = labels.max() + 1
+    sets, counts = np.unique(twins.astype(int) * classes + labels, return_counts=True)
+    copies = pd.Series(counts).groupby(sets % classes).agg(["mean", "var", "size"])
+    is_lopsided = copies["mean"][copies["size"].idxmax()] <= 1.1
+    return copies[is_lopsided & (copies["mean"] >= 1.8) & (copies["size"] >= 10)]
+
+
+def _evenly_copied(same: Array, labels: Array) -> Array:
+    """Random copies come in Poisson numbers. Rows that repeat by nature do so far less evenly."""
+    copies = _copies(same, labels)
+    most = (copies["mean"] - 1) * (1 + 3 * np.sqrt(3 / copies["size"]))
+    return copies.index[copies["var"] <= most].to_numpy()
+
+
 def _copied_classes(table: Table, twins: Array, labels: Array) -> list[str]:
     """Keeping copies together stops the leak, but the class still seems commoner than it is."""
-    by_class = pd.Series(twins).groupby(labels)
-    copies = by_class.size() / by_class.nunique()
-    copied = copies.index[(copies >= 2) & (by_class.nunique() >= 10)]
-    if not len(copied) or copies[by_class.nunique().idxmax()] > 1.1:
+    if (copies := _copies(twins, labels)).empty:
         return []
     return [
-        f"Each row of {listed([table.classes[label] for label in copied])} comes about "
-        f"{copies[copied].mean():.0f} times, and other rows once. If the data was oversampled, "
+        f"Each row of {listed([table.classes[label] for label in copies.index])} comes about "
+        f"{copies['mean'].mean():.0f} times, and other rows once. If the data was oversampled, "
         "precision, F1 and the probabilities are too high: give the original rows instead."
     ]
 

@@ -97,6 +97,13 @@ class Splitter:
         units = find_units(table, folds=self._folds, keep_twins=self._keeps_twins)
         self._units, self._rows, self.notes = units.codes, units.rows, units.notes
 
+    def positive(self) -> str | None:
+        """The rare class of two, where rows that oversampling made, now left out, hid it."""
+        table = self._table
+        common = np.bincount(table.labels[self._rows]).argmax()
+        is_hidden = len(table.classes) == 2 and common != table.counts.argmax()
+        return str(table.classes[1 - common]) if is_hidden else None
+
     def main(self) -> Splits:
         splits, table = self._with_holdout(), self._table
         if table.times is not None and table.groups is not None:

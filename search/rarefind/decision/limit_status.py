@@ -20,7 +20,7 @@ def assured(limit: Limit, folds: Measures) -> float:
     """The proportion that the rule can be counted on for."""
     risk = folds.goal.risk
     allowance = limit.allowance(folds.truth, folds.decisions, risk)
-    return float(limit.assured(folds.counts, risk, allowance))
+    return max(float(limit.assured(folds.counts, risk, allowance)), 0.0)
 
 
 def is_refuted(limit: Limit, holdout: Measures) -> bool:

@@ -52,17 +52,21 @@ class Limit:
         return share(hits, out_of), out_of
 
     def assured(self, counts: Counts, risk: float, allowance: Allowance) -> Array:
-        """A lower bound on the proportion that holds even though the cut was chosen by it."""
+        """A lower bound on the proportion that holds even though the cut was chosen by it.
+
+        It goes on below 0, so that where no rule assures anything, one is still the closest.
+        """
         observed, weight = self.proportion(counts)
         # Precision is not monotone in the cut, so noise gets many chances to pass it.
         chances = 4 if self.kind == "precision" else 1.5
         bound = _wilson(observed, weight * allowance.worth, risk / chances)
         if allowance.drift:
-            bound = np.sin(np.maximum(_angle(bound) - allowance.drift, 0)) ** 2
+            angle = _angle(bound) - allowance.drift
+            bound = np.where(angle > 0, np.sin(angle) ** 2, angle / np.pi)
         if self.kind != "precision":
             return bound
         hits, actual = counts.hits[..., self.label], counts.actual[..., self.label]
-        return bound * (hits * allowance.worth >= FEWEST_HITS) * (hits >= LEAST_RECALL * actual)
+        return bound - ((hits * allowance.worth < FEWEST_HITS) | (hits < LEAST_RECALL * actual))
 
     def at_most(self, counts: Counts, worth: float) -> float:
         """A 97.5% upper bound on the proportion, for a rule that was fixed beforehand."""

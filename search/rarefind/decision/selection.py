@@ -18,6 +18,9 @@ Outputs = tuple[Array, Array]
 Outcome = Literal["helped", "hurt", "negligible", "unclear"]
 
 _SMALLEST_THAT_MATTERS = 0.01
+# Two equally good trials tune different rules by luck. The bootstrap takes those rules as given,
+# and so sees only half to two thirds of the variance between them.
+_LUCK_OF_TUNING = 2**0.5
 
 
 def matched_difference(
@@ -38,6 +41,8 @@ def matched_difference(
         return values[0] - values[1]
 
     value, spread = float(difference(None)), float(np.nan_to_num(np.nanstd(difference(draws))))
+    if goal.tuned and goal.rule_metric == goal.metric:
+        spread *= _LUCK_OF_TUNING
     reach = spread * NormalDist().inv_cdf(1 - tail_share(goal, truth) / choices)
     return {"value": value, "low": value - reach, "high": value + reach}
 

@@ -1,5 +1,6 @@
 """The state of a study as one JSON object: what `--json` prints."""
 
+import shlex
 from collections import Counter
 from typing import Any
 
@@ -59,9 +60,20 @@ def summary_of(
         "report": result and str(folder.report_file),
         "warnings": manifest["warnings"],
         "devices": devices_used(folder),
-        "notes": [*(result["notes"] if result else []), *device_notes(folder)],
+        "notes": [*(_notes(result) if result else []), *device_notes(folder)],
         "mlflow": dict.fromkeys(_MLFLOW_KEYS) | read_json(folder.mlflow_file, {}),
     }
+
+
+def _notes(result: StudyResult) -> list[str]:
+    if not (found := result.get("new_ids")) or not found["leads"]:
+        return result["notes"]
+    word = shlex.quote(found["column"])
+    return [
+        *result["notes"],
+        f"{found['column']!r} repeats as an id does, and the model does worse on new ones. If they "
+        f"will be new, run again with --group {word}; if they will recur, with --keep {word}.",
+    ]
 
 
 def _estimate_in_force(result: StudyResult) -> Interval | None:

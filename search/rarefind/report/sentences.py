@@ -102,11 +102,7 @@ def _lower_on_new_ids(summary: dict[str, Any]) -> Iterator[str]:
         f"For a {column!r} that the model has not seen, {_score_name(summary, found['metric'])} is "
         f"{with_interval(found['new'])}."
     )
-    yield (
-        f"That column repeats, and every other score and limit here holds only for values of it "
-        f"that recur. If they will be new, run again with --group {shlex.quote(column)}; if they "
-        f"will recur, with --keep {shlex.quote(column)}."
-    )
+    yield "Every other score and limit here holds only for values of it that recur."
 
 
 def _headline(summary: dict[str, Any]) -> str:

@@ -151,8 +151,10 @@ def _plan(
     backbones: dict[str, str] = {}
     for name, searched in space.features.items():
         backbones |= SOURCES[name].weight_digests(searched, settings.weights)
-    goal = build_goal(settings, settings.positive, table)
     splitter = Splitter(table, settings, settings.seed)
+    if settings.positive is None:
+        settings = settings.model_copy(update={"positive": splitter.positive()})
+    goal = build_goal(settings, settings.positive, table)
     splits = splitter.main()
     judged_source = data if test is None else test[0] if isinstance(test, tuple) else test
     return Plan(
