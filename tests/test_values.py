@@ -221,6 +221,7 @@ def test_spellings_of_a_level_are_one_and_a_declared_mark_is_a_level():
     column, values, said = column_of(["Acme Tools", "ACME\xa0TOOLS\u200b", "Acme Tools", "Bolt"])
     assert (column.levels, values.tolist()) == (["Acme Tools", "Bolt"], [0, 0, 0, 1])
     assert "30 cells. Use --keep" in said
+    assert column_of(["O'Hare", "O\u2019Hare"])[1].tolist() == [0, 0]
     assert column_of(["aB3", "Ab3"], keep="x")[1].tolist() == [1, 0]
     assert column_of(["?", "NA", "low", ""], categorical="x")[0].levels == ["?", "NA", "low"]
     assert column_of(["US", "NA", "DE", ""])[0].levels == ["DE", "NA", "US"]
@@ -338,6 +339,12 @@ def test_serial_numbers_among_dates_are_dates():
 def test_a_column_named_as_a_date_may_be_all_numbers_or_months(first):
     read, _ = table(labelled(order_date=[first], price=[45292]))
     assert read.values[0].tolist() == [days(2024, 1, 1), 45292]
+
+
+@pytest.mark.parametrize("count", [45292, 1704067200, 1704067200000])
+def test_a_date_meets_a_column_that_training_had_as_its_counts(count):
+    assert column_of([count - 9, count - 5])[0].encode_value("2024-01-01") == count
+    assert column_of([12, 90])[0].read_value("2024-01-01") is None
 
 
 def test_a_time_of_day_and_a_duration_are_kinds_of_their_own():

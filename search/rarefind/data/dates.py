@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 DAY = 86400  # Seconds.
+SPREADSHEET_EPOCH = -25569  # 30 December 1899.
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # In English, German, French, Spanish, Italian, Portuguese and Dutch.

@@ -17,7 +17,10 @@ MISSING_WORDS = frozenset(
     | {"<na>", "<null>", "\\n", "#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
     | {"(null)", "[null]", "(blank)", "#missing", "n.a", "??", "???", "#nv", "#n/d", "#n/b"}
 )
-_INVISIBLE = str.maketrans("", "", "\xad\u200b\u200e\u200f\u2060\ufeff")
+# Curly quotes and dashes as a keyboard has them, and invisible marks left out.
+_AS_TYPED = str.maketrans(
+    "\u2018\u2019\u201c\u201d\u2010\u2013\u2014", "''\"\"---", "\xad\u200b\u200e\u200f\u2060\ufeff"
+)
 _BOOLEANS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 _INITIALS = {"t": "1", "y": "1", "f": "0", "n": "0"}
 
@@ -58,7 +61,7 @@ def has_lost_digits(value: object) -> bool:
 def folded(name: str) -> str:
     """A key under which case, spacing and the way that an accent is stored do not matter."""
     if not name.isascii():
-        name = unicodedata.normalize("NFKC", name).translate(_INVISIBLE)
+        name = unicodedata.normalize("NFKC", name).translate(_AS_TYPED)
     return " ".join(name.casefold().split())
 
 

@@ -11,18 +11,17 @@ import pandas as pd
 from rarefind.arrays import Array
 from rarefind.data.columns.base import Column, Sample, are_strays
 from rarefind.data.columns.clock import NO_DATES
-from rarefind.data.dates import DAY, Written, typed_days, written_date, year_of
+from rarefind.data.dates import DAY, SPREADSHEET_EPOCH, Written, typed_days, written_date, year_of
 from rarefind.data.numbers import bare_number
 from rarefind.errors import InputError, plural
 from rarefind.readers.cells import as_text
 from rarefind.readers.conventions import Conventions
 
-_SPREADSHEET_EPOCH = -25569  # 30 December 1899.
 _YEARS_AROUND = 15  # How far from the years of training a bare number is still taken for a date.
 _ISO = r"[12]\d{3}-\d\d-\d\d(?:[T ]\d\d:\d\d[\d:.+Z-]*)?|^$"
 _DATE_NAME = re.compile(
-    r"(?i:(?<!_to)(^|[\W_])(date|datetime|dob|timestamp|ts)$|^date_|^day$|_at$)"
-    r"|[a-z](Date|At|Timestamp)$"
+    r"(?i:(?<!_to)(^|[\W_])(date|datetime|dob|timestamp|ts|opened|closed|created|updated)$"
+    r"|^date_|^day$|_at$)|[a-z](Date|At|Timestamp)$"
 )
 _BIRTH_NAME = re.compile(r"(?i)birth|born|dob")
 # From about 1950 to 2060 as a spreadsheet's days or as digits in a row, and from 2001 as Unix time.
@@ -141,7 +140,7 @@ class DateColumn(Column):
         if written.form == "json" and number % (DAY * 1000) == 0:
             readings = [number / 1000 / DAY]
         elif abs(number) < 1e5:
-            readings = [round((number + _SPREADSHEET_EPOCH) * DAY, 3) / DAY] * (number > 366)
+            readings = [round((number + SPREADSHEET_EPOCH) * DAY, 3) / DAY] * (number > 366)
         else:
             readings = [number / per_second / DAY for per_second in (1, 1e3, 1e6, 1e9)]
         years = range(self.first_year - _YEARS_AROUND, self.last_year + _YEARS_AROUND + 1)

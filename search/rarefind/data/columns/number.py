@@ -14,7 +14,7 @@ import pandas as pd
 from rarefind.arrays import Array
 from rarefind.data.columns.base import OPEN, Column, Reading, Sample
 from rarefind.data.columns.clock import BARE_SECONDS
-from rarefind.data.dates import DAY, SECONDS_IN, moment_days, span_seconds
+from rarefind.data.dates import DAY, SECONDS_IN, SPREADSHEET_EPOCH, moment_days, span_seconds
 from rarefind.data.numbers import (
     CURRENCIES,
     NOT_FINITE,
@@ -42,6 +42,7 @@ _QUANTITY_NAME = re.compile(
 _PRINTED_SPAN = re.compile(r"-?\d+ days?,? \+?\d+:|-?P[T\d]")
 _LARGEST_INTEGERS = {2.0**bits - less for bits in (15, 16, 31, 32, 63, 64) for less in (0, 1)}
 _FEWEST_DISTINCT = 6
+_FAR = 10  # Times the largest size in training.
 _LEEWAY = 1.5  # A share may be this many times the largest of training.
 
 
@@ -111,7 +112,7 @@ class NumberColumn(Column):
                 f"In the numbers of {sample.name!r}, {named} lies far from all others and is read "
                 f"as missing ({plural(is_code.sum(), 'cell')}). Use --keep if it is a real value."
             )
-        far = 10 * float(np.abs(values).max(initial=0))
+        far = _FAR * float(np.abs(values).max(initial=0))
         are_points = self.unit != "%" and len(values) and (np.abs(values) > 1.5).mean() > 0.25
         return replace(
             self,
@@ -135,7 +136,7 @@ class NumberColumn(Column):
                 return float(truth)
             if self.was_empty or word.lower() in NOT_FINITE:
                 return nan
-            return self._as_pandas_wrote(value)
+            return self._as_bare_number(value)
         number, unit = amount
         if unit == "%" and self.unit in ("", "%"):
             number = number if self.whole_percent == 100 else _hundredth(number)
@@ -150,14 +151,15 @@ class NumberColumn(Column):
             return nan
         return None if self.far and abs(number) > self.far and _is_usual_code(number) else number
 
-    def _as_pandas_wrote(self, value: object) -> float | None:
-        """A duration or a date, where training had its column from a form with bare numbers."""
-        if self.form not in BARE_SECONDS or not self.far:
+    def _as_bare_number(self, value: object) -> float | None:
+        """A duration or a date, where training had the column as the numbers that they become."""
+        if self.form in BARE_SECONDS and _PRINTED_SPAN.match(as_text(value)):
+            seconds = span_seconds(value)
+            return None if seconds is None else seconds / BARE_SECONDS[self.form]
+        if not self.far or (days := moment_days(value)) is None:
             return None
-        seconds = span_seconds(value) if _PRINTED_SPAN.match(as_text(value)) else None
-        if seconds is None and self.form == "json" and self.far > 1e10:
-            seconds = None if (days := moment_days(value)) is None else round(days * DAY, 3)
-        return None if seconds is None else seconds / BARE_SECONDS[self.form]
+        counts, largest = (days - SPREADSHEET_EPOCH, days * DAY, days * DAY * 1000), self.far / _FAR
+        return next((count for count in counts if 0.75 < count / largest < 1.25), None)
 
     def read_one(self, value: object, written: Conventions) -> float | None:
         is_bare = type(value) is float or (type(value) is int and abs(value) < 2**63)
