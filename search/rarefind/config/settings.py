@@ -3,13 +3,14 @@
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from enum import Enum, auto
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
-from rarefind.config.spans import seconds_in, written
+from rarefind.config.spans import Quota, seconds_in, written
 from rarefind.config.yes_no import yes_or_no
 from rarefind.errors import InputError, unknown
 
@@ -52,6 +53,15 @@ def _share(value: Any) -> Any:
     if isinstance(value, str) and value.strip().endswith("%"):
         return float(value.strip()[:-1]) / 100
     return value
+
+
+def _budget(value: Any) -> Any:
+    if quota := Quota.parse(value):
+        return str(quota)
+    with suppress(ValueError, TypeError):
+        if value is None or 0 < (value := float(_share(value))) < 1:
+            return value
+    raise ValueError("give a share of all rows such as 2%, or rows per hour, day or week: 100/day")
 
 
 def _text(value: Any) -> Any:
@@ -238,8 +248,11 @@ class GoalSettings(Group):
     max_fpr: Share | None = setting(
         None, "RATE", "flag at most this share of the common class", Trait.LIMIT
     )
-    alert_budget: Share | None = setting(
-        None, "SHARE", "flag at most this share of all rows", Trait.LIMIT
+    alert_budget: Annotated[float | str | None, BeforeValidator(_budget)] = setting(
+        None,
+        "SHARE|N/day",
+        "flag at most this share of all rows, or N per hour, day or week",
+        Trait.LIMIT,
     )
     confidence: Annotated[float, Field(ge=0.5, lt=1), BeforeValidator(_share)] = setting(
         0.9, "C", "how sure it must be that the limits hold on new data (default 0.9)"

@@ -229,14 +229,20 @@ class Splitter:
         return self._ticks[rows] + delay <= self._ticks[tested].min()
 
     def _share_before_folds(self, rows: Array) -> float:
-        """The first fold trains on its usual share of the rows that the label delay leaves."""
+        """The first fold trains on its usual share of the rows that the label delay leaves.
+
+        Those are neither in the gap, nor so early that their history has no labels yet.
+        """
         if self._table.times is None:
             return 0.0
         if not (delay := self._table.label_delay):
             return _FIRST_TRAINING_SHARE
         ticks = self._ticks[rows]
-        known = np.mean(ticks + delay <= ticks.max())
-        return float(np.mean(ticks < np.quantile(ticks, _FIRST_TRAINING_SHARE * known) + delay))
+        known = ticks[ticks + delay <= ticks.max()]
+        warm = known[known >= ticks.min() + delay] if self._table.events else known
+        if not len(trained := warm if len(warm) else known):
+            return 1.0
+        return float(np.mean(ticks < np.quantile(trained, _FIRST_TRAINING_SHARE) + delay))
 
     @cached_property
     def _ticks(self) -> Array:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from rarefind.arrays import Array
+from rarefind.config.spans import Quota
 from rarefind.decision.counts import Counts, judges_decisions
 from rarefind.decision.limits import Allowance, Limit
 from rarefind.decision.truth import Costs, Truth
@@ -43,6 +44,7 @@ class Goal:
     costs: Costs | None = None
     custom: CustomMetric | None = None
     tuned: bool = True  # If not, scores are neither calibrated nor given a tuned rule.
+    quota: Quota | None = None  # The alert budget, where it was given as rows in a period.
 
     @property
     def positive(self) -> int | None:

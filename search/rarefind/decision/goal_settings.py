@@ -9,6 +9,7 @@ import numpy as np
 from rarefind.arrays import Array
 from rarefind.config import plugins
 from rarefind.config.settings import GoalSettings
+from rarefind.config.spans import Quota
 from rarefind.data.costs import cost_matrix
 from rarefind.data.labels import class_index, label_array
 from rarefind.data.table import Table
@@ -16,11 +17,12 @@ from rarefind.decision.counts import judges_decisions
 from rarefind.decision.goal import CustomMetric, Goal
 from rarefind.decision.limits import Limit
 from rarefind.decision.measures import REPORTED
+from rarefind.decision.queue import share_within
 from rarefind.decision.truth import Costs, Truth
 from rarefind.errors import InputError, unknown
 
 _AVERAGES = [f"{kind}_{how}" for kind in ("precision", "recall") for how in ("macro", "weighted")]
-_METRICS = [*REPORTED, *_AVERAGES, "f2", "f0.5", "cost"]
+_METRICS = [*REPORTED, *_AVERAGES, "f2", "f0.5", "cost", "precision@100/day"]
 _SCORE_NAMES = ("score", "prob")
 
 
@@ -32,19 +34,23 @@ def build_goal(settings: GoalSettings, positive: str | None, table: Table) -> Go
     classes, common = len(table.classes), int(table.counts.argmax())
     if positive is not None:
         common = 1 - class_index(table.classes, positive, "`positive`")
-    costs = _costs(settings, table, common)
+    costs, top = _costs(settings, table, common), Quota.of_metric(settings.metric or "")
+    quota = Quota.parse(settings.alert_budget)
+    if (counted := top or quota) and getattr(table.time_column, "kind", None) != "date":
+        raise InputError(f"To count {counted}, give --time-column a column of dates.")
     goal = Goal(
-        metric=settings.metric or ("cost" if costs else "f1"),
+        metric=top.metric if top else settings.metric or ("cost" if costs else "f1"),
         classes=classes,
         common=common,
         limits=tuple(_limits(settings, table, common)),
         confidence=settings.confidence,
         costs=costs,
         tuned=settings.rule == "tuned",
+        quota=quota,
     )
     if goal.limits and not goal.tuned:
         raise InputError("Limits cannot go with `rule: plain`. Give --rule tuned.")
-    if not judges_decisions(goal.metric) and goal.metric not in REPORTED:
+    if not judges_decisions(goal.metric) and goal.metric not in REPORTED and not top:
         if not plugins.is_import_path(goal.metric):
             raise unknown("metric", goal.metric, _METRICS)
         return replace(goal, custom=_custom_metric(goal, table))
@@ -99,8 +105,20 @@ def _limits(settings: GoalSettings, table: Table, common: int) -> Iterator[Limit
         yield from (Limit(kind, label, level) for label, level in levels.items())  # type: ignore[arg-type]
     if settings.max_fpr:
         yield Limit("fpr", common, settings.max_fpr)
-    if settings.alert_budget:
-        yield Limit("alerts", common, settings.alert_budget)
+    if quota := Quota.parse(settings.alert_budget):
+        yield Limit("alerts", common, _share_within(quota, table))
+    elif settings.alert_budget:
+        yield Limit("alerts", common, float(settings.alert_budget))
+
+
+def _share_within(quota: Quota, table: Table) -> float:
+    """Rows without a label would have been in the queue as well."""
+    assert table.times is not None
+    others = np.empty(0) if table.unlabelled_times is None else table.unlabelled_times
+    weights = table.weights
+    if weights is not None:
+        weights = np.append(weights, np.full(len(others), weights.mean()))
+    return share_within(quota, np.append(table.times, others), weights)
 
 
 def _custom_metric(goal: Goal, table: Table) -> CustomMetric:

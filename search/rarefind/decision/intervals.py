@@ -13,6 +13,7 @@ from typing import Any, TypedDict
 import numpy as np
 
 from rarefind.arrays import Array
+from rarefind.config.spans import Quota
 from rarefind.decision.counts import Counts, judges_decisions, share
 from rarefind.decision.goal import Goal
 from rarefind.decision.measures import PER_CLASS, Measures, reported_metrics
@@ -139,7 +140,8 @@ class _Doubted(Measures):
         goal, truth, counts = drawn.goal, drawn.truth, drawn.counts
         sizes = np.bincount(truth.labels, minlength=goal.classes)
         row_weight = share(exact.counts.actual, sizes)
-        self._extra, self._rivals = rng.gamma(rows, size=(2, *counts.hits.shape)) * row_weight
+        imagined = rng.gamma(rows, size=(2, *counts.hits.shape))
+        self._imagined, (self._extra, self._rivals) = imagined[0], imagined * row_weight
         actual = counts.actual + self._extra
         if hopeful:
             self.counts = Counts(
@@ -164,6 +166,11 @@ class _Doubted(Measures):
         if not self._hopeful:
             np.maximum.at(worst, self.truth.labels, self.losses(name))
         return self._drawn.summed_loss(name) + self._extra @ worst
+
+    def top_precision(self, quota: Quota) -> Array:
+        top, is_rare = self.top_rows(quota), self.truth.labels != self.goal.common
+        extra = self._imagined[:, 0] * (top.shares @ top.shares)
+        return (top.precision(is_rare, self.draws) + extra * self._hopeful) / (1 + extra)
 
     def ranks(self, label: int) -> Ranks:
         ranks = self._drawn.ranks(label)

@@ -5,8 +5,10 @@ from functools import cached_property
 import numpy as np
 
 from rarefind.arrays import Array
+from rarefind.config.spans import Quota
 from rarefind.decision.counts import Counts, judges_decisions, share
 from rarefind.decision.goal import Goal
+from rarefind.decision.queue import TopRows
 from rarefind.decision.ranks import Ranks, rank_cells, thinned
 from rarefind.decision.totals import Draws, total
 from rarefind.decision.truth import Truth
@@ -35,7 +37,8 @@ def count(truth: Truth, decisions: Array, goal: Goal, draws: Draws | None = None
 
 
 def reported_metrics(goal: Goal) -> list[str]:
-    return list(dict.fromkeys([goal.metric, *REPORTED, *(["cost"] if goal.costs else [])]))
+    own = [*(["cost"] if goal.costs else []), *([goal.quota.metric] if goal.quota else [])]
+    return list(dict.fromkeys([goal.metric, *REPORTED, *own]))
 
 
 class Measures:
@@ -74,12 +77,22 @@ class Measures:
             return self._custom()
         if judges_decisions(name):
             return self.counts.metric(name, goal.positive)
+        if quota := Quota.of_metric(name):
+            return self.top_precision(quota)
         if name in RANKING:
             if goal.positive is not None:
                 return self.ranks(goal.positive).metric(name)
             present = self.counts.actual > 0
             return share((self.per_class(name) * present).sum(axis=-1), present.sum(axis=-1))
         return share(self.summed_loss(name), self.counts.rows)
+
+    def top_rows(self, quota: Quota) -> TopRows:
+        assert self.truth.times is not None
+        rare = np.delete(self.probabilities, self.goal.common, axis=1).sum(axis=1)
+        return TopRows.of(rare, self.truth.times, quota)
+
+    def top_precision(self, quota: Quota) -> Array:
+        return self.top_rows(quota).precision(self.truth.labels != self.goal.common, self.draws)
 
     def summed_loss(self, name: str) -> Array:
         losses = self.truth.weighted(self.losses(name))

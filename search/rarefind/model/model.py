@@ -1,5 +1,6 @@
 """The delivered model: raw columns in, probabilities and the tuned decision out."""
 
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -17,10 +18,9 @@ from rarefind.data.profile import Profile
 from rarefind.data.sources import read_pieces, read_raw
 from rarefind.decision.rule import Rule
 from rarefind.decision.truth import Costs
-from rarefind.errors import InputError
 from rarefind.features.fitted import Encoder, Inputs, Piece, Request
 from rarefind.model.copied import with_copied
-from rarefind.model.input_checks import InputCheck
+from rarefind.model.input_checks import InputCheck, InputWarning
 from rarefind.model.members import Member
 from rarefind.model.one_row import RowReader
 from rarefind.model.scorer import Scorer
@@ -128,13 +128,14 @@ class Model:
 
     def updated(self, rows: Any, **reading: Any) -> Self:
         """This model with newer rows, or newer labels of its rows, in its history. No refit."""
-        self._require_history()
+        self._expect_history()
         request = Request(rows, validated(PredictSettings, reading), self)
         return replace(self, encoders=[encoder.updated(request) for encoder in self.encoders])
 
-    def _require_history(self) -> None:
+    def _expect_history(self) -> None:
+        """No error, since a search may find history of no use, and the same job must then run."""
         if not any(encoder.keeps_history for encoder in self.encoders):
-            raise InputError("This model uses no history: its study had no --entity.")
+            warnings.warn("This model uses no history, so that is not read.", InputWarning, 2)
 
     def frame(self, decisions: Array, probabilities: Array) -> pd.DataFrame:
         frame = pd.DataFrame(probabilities, columns=self._probability_names)
@@ -146,7 +147,7 @@ class Model:
     ) -> Iterator[Piece]:
         how = validated(PredictSettings, reading)
         if how.history:
-            self._require_history()
+            self._expect_history()
         request = Request(data, how, self)
         check = InputCheck(self.columns, self.profile, how.allow_shift)
         cost = self.cost_column if decides else None

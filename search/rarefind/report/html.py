@@ -14,7 +14,7 @@ from rarefind.record.study import Study
 from rarefind.record.subgroups_file import load_subgroups
 from rarefind.record.summary import summary_of
 from rarefind.record.trial import Trial
-from rarefind.report import model_charts, search_charts, sentences, tables
+from rarefind.report import model_charts, over_time, search_charts, sentences, tables
 from rarefind.report.decision_curve import decision_curve
 from rarefind.report.model_card import model_card
 from rarefind.report.pages import render
@@ -64,11 +64,10 @@ def _model_charts(study: Study, result: StudyResult) -> dict[str, Any]:
         operating, legend = model_charts.against_threshold(folds, rule)
     else:
         operating, legend = model_charts.against_lean(folds, rule)
-    mistakes = []
+    mistakes, parts = [], [folds, judged] if result["holdout"] else [folds]
     if study.table.image_column:
         from rarefind.report.thumbnails import worst_mistakes
 
-        parts = [folds, judged] if result["holdout"] else [folds]
         mistakes = worst_mistakes(
             study.table,
             goal.common,
@@ -94,6 +93,8 @@ def _model_charts(study: Study, result: StudyResult) -> dict[str, Any]:
             for name, own in subgroups.items()
         },
         "mistakes": mistakes,
+        "over_time": over_time.figures(parts, study.table),
+        "saved": over_time.money_saved(judged, "the holdout" if result["holdout"] else "the folds"),
     }
 
 

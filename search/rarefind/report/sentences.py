@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from rarefind.config.settings import GoalSettings
+from rarefind.config.spans import Quota
 from rarefind.errors import listed, plural
 from rarefind.record.documents import Overview
 
@@ -20,6 +21,8 @@ _MACRO_UNLESS_TWO = ("precision", "recall", "roc_auc", "average_precision")
 
 
 def metric_name(metric: str, classes: int) -> str:
+    if top := Quota.of_metric(metric):
+        return f"precision in each {top.period}'s top {top.rows:,}"
     kind, _, average = metric.rpartition("_")
     if average in ("macro", "weighted"):
         return f"{average} {metric_name(kind, 2)}"
@@ -189,16 +192,26 @@ def limit_subject(limit: Mapping[str, Any]) -> str:
     level = f"{limit['level']:g}"
     return {
         "fpr": f"The cap of {level} on the false-positive rate",
-        "alerts": f"The alert budget of {level}",
+        "alerts": f"The alert budget of {limit.get('quota') or level}",
     }.get(limit["kind"], f"The {limit['kind']} floor of {level} for {limit['class']!r}")
+
+
+def limit_value(limit: Mapping[str, Any], value: float) -> str:
+    """A share of rows is a mean count, where the budget was given as one."""
+    quota = Quota.parse(limit.get("quota"))
+    if not quota or limit["level"] == 1:
+        return number(value)
+    rows = value / limit["level"] * quota.rows
+    return f"{rows:,.{int(rows < 10)}f}/{quota.period}"
 
 
 def limit_sentence(limit: dict[str, Any], summary: dict[str, Any]) -> str:
     sure = f"with {limit['confidence'] * 100:g}% confidence"
     is_cap = limit["class"] is None
     subject = limit_subject(limit)
-    seen = f"{number(limit['cv'])} on the folds"
-    seen += "" if limit["holdout"] is None else f" and {number(limit['holdout'])} on the holdout"
+    seen = f"{limit_value(limit, limit['cv'])} on the folds"
+    if limit["holdout"] is not None:
+        seen += f" and {limit_value(limit, limit['holdout'])} on the holdout"
     seen += weighted(summary) and f",{weighted(summary)}"
     past = "over" if is_cap else "under"
     match limit.get("status") or _older_status(limit):
@@ -222,10 +235,11 @@ def limit_sentence(limit: dict[str, Any], summary: dict[str, Any]) -> str:
             )
             return f"{subject} is NOT assured for the next period: the latest rows {why} ({seen})."
     possible = (math.ceil if is_cap else math.floor)(limit["assured"] * 1000) / 1000
+    assured = limit_value(limit, limit["assured"]) if limit.get("quota") else f"{possible:g}"
     why = "the rows are too few, or vary too much," if not _is_past(limit, limit["cv"]) else ""
     return (
         f"{subject} CANNOT be met {sure}{why and f', as {why} to be that sure'}. The closest rule, "
-        f"which the model uses, assures {possible:g} ({seen})."
+        f"which the model uses, assures {assured} ({seen})."
     )
 
 

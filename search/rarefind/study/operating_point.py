@@ -140,6 +140,7 @@ def _judge(limit: Limit, study: Study, tuned: Measures, tested: Measures) -> dic
         "kind": limit.kind,
         "class": None if limit.is_cap else str(study.table.classes[limit.label]),
         "level": limit.level,
+        "quota": str(quota) if limit.kind == "alerts" and (quota := tuned.goal.quota) else None,
         "confidence": tuned.goal.confidence,
         "met": status in MET,
         "status": status,

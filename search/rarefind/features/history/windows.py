@@ -38,9 +38,10 @@ def window_choices(clock: Clock, times: Array, entities: Array) -> list[str]:
 
     high = min(nearest(usual * _LONGEST_IN_WAITS), top)
     low = min(nearest(quick * _SHORTEST_IN_WAITS), high - 2)
-    return list(
-        dict.fromkeys([three(low, high), three(low - 2, high - 1), three(low + 1, high + 2)])
-    )
+    choices: dict[str, str] = {}
+    for choice in (three(low, high), three(low - 2, high - 1), three(low + 1, high + 2)):
+        choices.setdefault(choice.partition(" ")[2], choice)  # Another shortest is too like it.
+    return list(choices.values())
 
 
 def spans_in(choice: object) -> list[str]:
