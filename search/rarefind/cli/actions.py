@@ -19,6 +19,7 @@ def predict(
     data: str,
     out: str | None = None,
     copy: list[str] | None = None,
+    reasons: int = 0,
     trust: bool = False,
     **reading: Unpack[PredictKeywords],
 ) -> None:
@@ -32,7 +33,8 @@ def predict(
         stdout_to_stderr(),
         warnings.catch_warnings(record=True) as caught,
     ):
-        for frame in api.load(study, trust=trust).predict_pieces(data, copy=copy, **reading):
+        model = api.load(study, trust=trust)
+        for frame in model.predict_pieces(data, copy=copy, reasons=reasons, **reading):
             # Labels and paths are for programs. All other text may come from outsiders.
             exact = {"prediction", "path"} - set(copy or ())
             write(frame if is_parquet else without_formulas(frame, exact))

@@ -66,6 +66,7 @@ _TABLE = [
             Argument("data", "a table, an image or a folder of them", metavar="DATA"),
             Argument("--out", "CSV or Parquet (default: print)", metavar="FILE"),
             Argument("--copy", "add an input column; repeatable", metavar="COL", action="append"),
+            Argument("--reasons", "name up to N columns behind each alert", metavar="N", type=int),
             _TRUST,
             *flags_of([PredictSettings]),
         ],

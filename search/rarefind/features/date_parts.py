@@ -7,6 +7,7 @@ no cycle that the data has not been through twice, and no gap that just follows 
 import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,7 @@ from rarefind.config.settings import Settings
 from rarefind.config.space import Component
 from rarefind.data.columns import DateColumn, TimeColumn, encode
 from rarefind.data.table import Table
-from rarefind.features.fitted import Encoder, Feature, Inputs, Piece, Request
+from rarefind.features.fitted import Encoder, Feature, Inputs, Piece, Request, figure
 from rarefind.features.source import FeatureSource, FoldRows, optional
 from rarefind.readers.conventions import Conventions
 
@@ -42,6 +43,12 @@ _PARTS: dict[str, tuple[str, float, Callable[[Array], Array]]] = {
     "day": ("the day of the month", 30, _day_of_the_month),
     "season sine": ("the season", _YEAR, lambda days: np.sin(2 * np.pi * days / _YEAR)),
     "season cosine": ("the season", _YEAR, lambda days: np.cos(2 * np.pi * days / _YEAR)),
+}
+_SAYINGS = {
+    "the hour": "at {0.hour:02}:{0.minute:02}",
+    "the weekday": "on a {0:%A}",
+    "the day of the month": "on day {0.day} of the month",
+    "the season": "in {0:%B}",
 }
 
 
@@ -68,6 +75,17 @@ class DateParts:
         ]
         ends = [(self.names[first], self.names[last]) for first, last in self.gaps]
         return features + [Feature("the time from {} to {}".format(*two), two) for two in ends]
+
+    def tell(self, place: int, inputs: Inputs) -> list[str]:
+        dates = [_days(inputs, at) for at in self.places]
+        parts = [(at, part) for at, own in enumerate(self.parts) for part in own]
+        if place >= len(parts):
+            (first, last), name = self.gaps[place - len(parts)], self.features()[place].name
+            return [f"{name} is {_length(days)}" for days in (dates[last] - dates[first]).tolist()]
+        at, part = parts[place]
+        moments = np.round(dates[at] * 86400).astype("M8[s]").tolist()
+        saying = _SAYINGS[_PARTS[part][0]]
+        return [saying.format(each) if isinstance(each, datetime) else "" for each in moments]
 
 
 @dataclass(frozen=True)
@@ -156,6 +174,14 @@ def _dates(table: Table) -> dict[int, DateColumn | TimeColumn]:
 
 def _days(inputs: Inputs, place: int) -> Array:
     return inputs.blocks[_TIME][:, 0] if place < 0 else inputs.values[:, place]
+
+
+def _length(days: float) -> str:
+    if np.isnan(days):
+        return figure(days)
+    units = ((days, "days"), (days * 24, "hours"))
+    size, unit = next((u for u in units if abs(u[0]) >= 2), (days * 1440, "minutes"))
+    return f"{figure(size)} {unit}"
 
 
 def _parts_of(column: DateColumn | TimeColumn, days: pd.Series, *, in_time: bool) -> list[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar, Protocol, Self
+from typing import ClassVar, Protocol, Self, runtime_checkable
 
 import numpy as np
 
@@ -32,6 +32,7 @@ class Feature:
     name: str  # In the user's terms.
     columns: tuple[str, ...]  # The raw columns that it comes from.
     is_category: bool = False  # Then it holds codes, which nothing may interpolate.
+    saying: Sequence[str] = ()  # The words before and after its value, if not its name.
 
 
 class Transform(Protocol):
@@ -41,6 +42,21 @@ class Transform(Protocol):
         """Rows by features. NaN is missing."""
 
     def features(self) -> list[Feature]: ...
+
+
+@runtime_checkable
+class Telling(Protocol):
+    """A transform whose features mean something to a reader of reasons."""
+
+    def tell(self, place: int, inputs: Inputs) -> list[str]:
+        """One of its features in words, for each row."""
+
+
+def figure(number: float, digits: int = 3) -> str:
+    """A number in a sentence. Whole digits are all kept."""
+    if np.isnan(number):
+        return "unknown"
+    return f"{number:,.0f}" if 10**digits - 1 < abs(number) < 1e15 else f"{number + 0:.{digits}g}"
 
 
 def widened(inputs: Inputs, transforms: Sequence[Transform]) -> Array:
@@ -91,6 +107,10 @@ class Encoder:
     def origins(self) -> dict[str, list[str]]:
         """The names of its blocks, under the raw column that each comes from."""
         raise NotImplementedError
+
+    def owners(self) -> dict[str, list[str]]:
+        """The raw column that answers for each block, or one for each of its features."""
+        return {block: [name] for name, blocks in self.origins().items() for block in blocks}
 
     def read(self, request: Request, model: object) -> RawTable | None:
         """The request's rows, if this source takes more than the table readers do."""

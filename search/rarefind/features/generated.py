@@ -16,7 +16,7 @@ from rarefind.config.settings import Settings
 from rarefind.config.space import Component
 from rarefind.data.columns import CategoryColumn, DurationColumn, NumberColumn
 from rarefind.data.table import Table
-from rarefind.features.fitted import Feature, Inputs
+from rarefind.features.fitted import Feature, Inputs, figure
 from rarefind.features.residuals import Residuals, quick_booster, rare_hits, residuals_of
 from rarefind.features.source import FeatureSource, FoldRows, optional
 
@@ -69,6 +69,12 @@ class Arithmetic:
                 said = f"its usual value for this {other}"
             features.append(Feature(f"{name} {sign} {said}", (name, other)))
         return features
+
+    def tell(self, place: int, inputs: Inputs) -> list[str]:
+        (found,) = _evaluated(self.formulas[[place]], _operands(inputs.values, self.usuals)).T
+        digits = 3 + int(np.log10(max(abs(self.centre[place]) / self.spread[place], 1)))
+        name, usual = self.features()[place].name, figure(self.centre[place], digits)
+        return [f"{name} is {figure(x, digits)} (typically {usual})" for x in found.tolist()]
 
 
 class GeneratedSource(FeatureSource):

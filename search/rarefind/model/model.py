@@ -23,6 +23,9 @@ from rarefind.model.copied import with_copied
 from rarefind.model.input_checks import InputCheck, InputWarning
 from rarefind.model.members import Member
 from rarefind.model.one_row import RowReader
+from rarefind.model.reasons.baseline import Baseline
+from rarefind.model.reasons.columns import check_count, of_piece, of_record
+from rarefind.model.reasons.explainer import Explainer
 from rarefind.model.scorer import Scorer
 from rarefind.readers.raw_table import RawTable
 
@@ -49,6 +52,7 @@ class Model:
     target_position: int | None = None  # Among the columns of the training table.
     profile: Profile | None = None  # Of its columns in training.
     savings: Costs | None = None  # With costs, what each kind of alert saves.
+    baseline: Baseline | None = None  # Up to format 3 there is none, and so no reasons.
 
     @property
     def classes_(self) -> Array:
@@ -79,6 +83,11 @@ class Model:
         return Scorer(self.members)
 
     @cached_property
+    def explainer(self) -> Explainer:
+        assert self.baseline is not None
+        return Explainer(self.scorer, self.columns, self.encoders, self.baseline, self.cost_column)
+
+    @cached_property
     def _row_reader(self) -> RowReader:
         return RowReader(self.columns, self.encoders, self.input_names, self.cost_column)
 
@@ -99,32 +108,43 @@ class Model:
         pieces = self._pieces(data, reading, in_one=True, decides=False)
         return np.vstack(list(map(self._probabilities, pieces)))
 
-    def predict_one(self, record: Mapping[str, object]) -> dict[str, Any]:
+    def predict_one(self, record: Mapping[str, object], *, reasons: int = 0) -> dict[str, Any]:
         """One row's raw values by name, to a dict with the columns of `predict_frame`."""
+        if reasons:
+            self._check_reasons(reasons)
         if (row := self._row_reader.read(record)) is None:
-            return self.predict_frame([dict(record)]).to_dict("records")[0]
+            frame = self.predict_frame([dict(record)], reasons=reasons)
+            return frame.astype(object).where(frame.notna(), None).to_dict("records")[0]
         probabilities = self.scorer.probabilities(row.inputs)
-        answer = {"prediction": self.classes[self.rule.decide(probabilities, row.amounts)[0]]}
+        decisions = self.rule.decide(probabilities, row.amounts)
+        answer = {"prediction": self.classes[decisions[0]]}
         answer.update(zip(self._probability_names, probabilities[0].tolist(), strict=True))
         if self.savings:
             saved = self.savings.expected(probabilities, row.amounts)
             answer["expected_saving"] = float(saved.max())
+        if reasons:
+            answer |= of_record(self.explainer, row, decisions, reasons)
         return answer
 
-    def predict_frame(self, data: Any, *, copy: Names = None, **reading: Any) -> pd.DataFrame:
+    def predict_frame(
+        self, data: Any, *, copy: Names = None, reasons: int = 0, **reading: Any
+    ) -> pd.DataFrame:
         """`prediction`, then `proba_<class>` for each class, and then any column of a source.
 
-        With costs, `expected_saving` follows. Last come the input columns named in `copy`.
+        With costs, `expected_saving` follows, and then up to so many `reasons` for each alert.
+        Last come the input columns named in `copy`.
         """
-        frame = pd.concat(self.predict_pieces(data, copy=copy, **reading), ignore_index=True)
+        pieces = self.predict_pieces(data, copy=copy, reasons=reasons, **reading)
+        frame = pd.concat(pieces, ignore_index=True)
         return frame.set_axis(data.index) if isinstance(data, pd.DataFrame) else frame
 
     def predict_pieces(
-        self, data: Any, *, copy: Names = None, **reading: Any
+        self, data: Any, *, copy: Names = None, reasons: int = 0, **reading: Any
     ) -> Iterator[pd.DataFrame]:
         """`predict_frame` a piece at a time, for a file that need not fit in memory."""
+        self._check_reasons(reasons)
         for piece in self._pieces(data, reading, in_one=False):
-            yield with_copied(self._answer(piece), piece.raw, copy)
+            yield self._answer(piece, copy, reasons)
 
     def updated(self, rows: Any, **reading: Any) -> Self:
         """This model with newer rows, or newer labels of its rows, in its history. No refit."""
@@ -180,16 +200,27 @@ class Model:
         probabilities[usable] = self.scorer.probabilities(piece.inputs.take(usable))
         return probabilities
 
-    def _answer(self, piece: Piece) -> pd.DataFrame:
+    def _answer(self, piece: Piece, copy: Names = None, reasons: int = 0) -> pd.DataFrame:
         probabilities = self._probabilities(piece)
-        frame = self.frame(self.rule.decide(probabilities, piece.amounts), probabilities)
+        decisions = self.rule.decide(probabilities, piece.amounts)
+        frame = self.frame(decisions, probabilities)
         if piece.unusable:  # Whole numbers and booleans stay what they are, beside the gaps.
             frame["prediction"] = frame["prediction"].convert_dtypes().drop(index=piece.unusable)
         outputs = dict(piece.outputs)
         if self.savings:
             saved = self.savings.expected(probabilities, piece.amounts)
             outputs["expected_saving"] = saved.max(axis=1)
-        return frame.assign(**outputs) if outputs else frame
+        if reasons:
+            outputs |= of_piece(self.explainer, piece, decisions, reasons)
+        return with_copied(frame.assign(**outputs) if outputs else frame, piece.raw, copy)
+
+    def _check_reasons(self, count: int) -> None:
+        check_count(count)
+        if count and self.baseline is None:
+            raise InputError(
+                "This model is from before rarefind 0.4, and lacks the typical row that reasons "
+                "start from. Extend its study by one trial with `rarefind resume DIR --trials N`."
+            )
 
     def __repr__(self) -> str:
         learners = ", ".join(member.config.learner.name for member in self.members)

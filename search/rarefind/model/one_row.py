@@ -18,6 +18,7 @@ from rarefind.readers.nested import flat_record
 class Row(NamedTuple):
     inputs: Inputs
     amounts: Array | None  # Of the cost column.
+    cells: Mapping[str, object]
 
 
 class RowReader:
@@ -65,4 +66,4 @@ class RowReader:
                 return None
             blocks |= own
         check.report()
-        return Row(Inputs(values, blocks), amounts)
+        return Row(Inputs(values, blocks), amounts, record)

@@ -25,7 +25,7 @@ _MOST_ROWS_AT_ONCE = 20  # For so few, the time goes on NumPy's calls and not on
 
 class Scorer:
     def __init__(self, members: Sequence[Member]) -> None:
-        self._members, self._folds = members, range(len(members[0].folds))
+        self.members, self._folds = members, range(len(members[0].folds))
 
     def probabilities(self, inputs: Inputs) -> Array:
         """The mean over folds."""
@@ -48,7 +48,7 @@ class Scorer:
             step = min(step, max(-(-len(inputs) // threads), _FEWEST_ROWS_FOR_THREADS))
         pieces = [slice(at, at + max(step, 1)) for at in range(0, len(inputs), max(step, 1))]
         jobs = list(product(pieces, self._each))
-        summed = np.zeros((len(inputs), len(self._members[0].calibration.biases)))
+        summed = np.zeros((len(inputs), len(self.members[0].calibration.biases)))
 
         def score(job: tuple[slice, _Steps]) -> Array:
             return job[1].summed(inputs.take(job[0]), logs=logs)
@@ -61,17 +61,17 @@ class Scorer:
 
     @cached_property
     def _whole(self) -> "_Steps":
-        return _Steps(self._members, self._folds)
+        return _Steps(self.members, self._folds)
 
     @cached_property
     def _each(self) -> list["_Steps"]:
-        return [_Steps(self._members, [fold]) for fold in self._folds]
+        return [_Steps(self.members, [fold]) for fold in self._folds]
 
     @cached_property
     def _added_cells(self) -> int:
         """To each row."""
-        added = max(sum(len(t.features()) for t in m.folds[0].transforms) for m in self._members)
-        return added + len(self._members) * len(self._members[0].calibration.biases)
+        added = max(sum(len(t.features()) for t in m.folds[0].transforms) for m in self.members)
+        return added + len(self.members) * len(self.members[0].calibration.biases)
 
 
 def fold_probabilities(members: Sequence[Member], inputs: Inputs, fold: int) -> Array:

@@ -27,6 +27,7 @@ from rarefind.methods.learners.foreign import Foreign, Sealed
 from rarefind.model.members import FoldModel, Member
 from rarefind.model.migrations import kernel_of_format_2, model_of_format_3
 from rarefind.model.model import Model
+from rarefind.model.reasons.baseline import Baseline
 
 FORMAT = 4
 
@@ -38,6 +39,7 @@ _KINDS: dict[str, Any] = {
             Model,
             *KINDS,
             Profile,
+            Baseline,
             Member,
             FoldModel,
             Preparation,

@@ -143,6 +143,27 @@ class FeatureEffect(TypedDict, total=False):
     columns: list[str]
 
 
+class Direction(TypedDict):
+    """How the log-odds of a class change with a column, against its typical value."""
+
+    column: str
+    label: str
+    values: list[float]  # Of a quantity, in order, and then the effect of each.
+    effects: list[float]
+    others: dict[str, float]  # Levels, gaps and kinds of cell, in words.
+
+
+class ExplainedAlert(TypedDict):
+    place: int  # Among the rows that the model is judged on.
+    label: int
+    reasons: list[dict[str, Any]]
+
+
+class Explanation(TypedDict):
+    directions: list[Direction]
+    alerts: list[ExplainedAlert]
+
+
 class Findings(TypedDict):
     """The part of the result that holds at any operating point."""
 
@@ -153,6 +174,7 @@ class Findings(TypedDict):
     estimate: Interval | None  # Where there is no holdout.
     nested: dict[str, Spread] | None
     importance: dict[str, float]
+    explanation: NotRequired[Explanation]
     images: NotRequired[dict[str, Any] | None]
     versions: NotRequired[dict[str, str]]  # Of Python and the libraries that made the model.
     notes: list[str]

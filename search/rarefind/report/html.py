@@ -18,6 +18,7 @@ from rarefind.report import model_charts, over_time, search_charts, sentences, t
 from rarefind.report.decision_curve import decision_curve
 from rarefind.report.model_card import model_card
 from rarefind.report.pages import render
+from rarefind.report.reasons import reasons_section
 
 _MOST_CLASSES_DRAWN = 40
 
@@ -95,6 +96,7 @@ def _model_charts(study: Study, result: StudyResult) -> dict[str, Any]:
         "mistakes": mistakes,
         "over_time": over_time.figures(parts, study.table),
         "saved": over_time.money_saved(judged, "the holdout" if result["holdout"] else "the folds"),
+        "reasons": reasons_section(study, result, judged),
     }
 
 

@@ -33,7 +33,9 @@ def decide(folder: StudyFolder, given: dict[str, Any], restore: int | None) -> N
         study.goal_at(point)  # Refuses bad names before anything starts.
         with Tracker(uri, folder.path.parent) as tracker, tracker.following(folder):
             model, outputs = load_sealed(folder.model_file), load_arrays(folder.outputs_file)
-            conclusion = conclude(study, point, model.members, model.encoders, **outputs)
+            conclusion = conclude(
+                study, point, model.members, model.encoders, **outputs, baseline=model.baseline
+            )
             write_json(folder.decisions_file, [*history, _entry(point, conclusion.result)])
             publish(study, conclusion, result)
 

@@ -22,6 +22,8 @@ from rarefind.record.trial import Trial
 from rarefind.report.html import write_report
 from rarefind.strategy.leaderboard import Leaderboard
 from rarefind.study import estimates, experiments
+from rarefind.study.baseline import baseline_of
+from rarefind.study.explanation import ROWS_EXPLAINED, explanation_of
 from rarefind.study.importance import column_importance, rows_predicted
 from rarefind.study.operating_point import Conclusion, conclude
 from rarefind.study.search import Search
@@ -47,7 +49,10 @@ def deliver(
         members = [replace(member, folds=member.folds[:1]) for member in members]
     on_holdout = Scorer(members).probabilities(inputs.take(study.splits.holdout))
     outputs = outputs | {"on_holdout": on_holdout}
-    conclusion = conclude(study, study.operating_point(), members, encoders, **outputs)
+    importance = column_importance(study.problem, members, encoders, inputs)
+    baseline = baseline_of(study, members, encoders, inputs, importance)
+    point = study.operating_point()
+    conclusion = conclude(study, point, members, encoders, **outputs, baseline=baseline)
     notes = features.notes()
     if search.is_exhausted and len(trials) < (study.manifest["budget"]["trials"] or 0):
         notes.append(f"The space has only {len(trials)} settings for this data. All were tried.")
@@ -62,6 +67,9 @@ def deliver(
         "versions": _versions(conclusion.model.requirements),
         "notes": notes,
     }
+    if not study.is_outer:
+        explainer, judged = conclusion.model.explainer, conclusion.judged
+        findings["explanation"] = explanation_of(study, explainer, inputs, importance, judged)
     findings.update(features.accounts(configs))  # type: ignore[typeddict-item]
     study.folder.result_file.unlink(missing_ok=True)
     save_arrays(study.folder.outputs_file, **outputs)
@@ -109,6 +117,7 @@ def delivery_seconds(study: Study, leaderboard: Leaderboard, most: int) -> float
         "intervals and charts": 0.05 * min(len(study.table.classes), 40),
         "ensemble selection": 1e-7 * scored * len(candidates),
         "holdout and importance": per_row * (holdout_rows + rows_predicted(study.problem)),
+        "reasons": per_row * ROWS_EXPLAINED * len(splits) / min(allocation.cores(), len(splits)),
         "rule": 1.5 * max((trial.seconds["rule"] for trial in candidates), default=0),
         "corrected estimate": uncorrected * (0.004 + 2e-6 * scored),
     }

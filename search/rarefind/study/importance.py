@@ -1,6 +1,7 @@
 """Which columns the delivered model leans on, by shuffling each in turn."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from rarefind.evaluation.workspace import Problem
 from rarefind.features.fitted import Encoder, Inputs
 from rarefind.features.screening import chances_of_noise
 from rarefind.model.members import Member
+from rarefind.model.raw_columns import RawColumns
 from rarefind.model.scorer import fold_probabilities
 
 _ROWS_PREDICTED = 8000
@@ -30,24 +32,19 @@ def column_importance(
     columns = np.arange(len(table.columns))
     if len(columns) > _MOST_COLUMNS:
         columns = _likeliest(problem)[:_MOST_COLUMNS]
-    places = {table.columns[column].name: column for column in columns}
-    origins = [(name, blocks) for e in encoders for name, blocks in e.origins().items()]
-    names = list(dict.fromkeys([*places, *(name for name, _ in origins)]))
+    raw = RawColumns(table.columns, encoders)
+    places = list(dict.fromkeys([*columns, *chain(*raw.owners.values())]))
+    names = [raw.names[place] for place in places]
     most = min(_ROWS_PREDICTED, _MOST_CELLS // (len(table.columns) + 1)) // (len(names) + 1)
-    rows, weights = _even_sample(problem.splits.validation(fold), table.labels, most, rng)
+    rows, weights = even_sample(problem.splits.validation(fold), table.labels, most, rng)
 
     # A copy of the rows for each name, and a last one that is left as it is.
-    copies = np.tile(rows, (len(names) + 1, 1))
-    values = table.values[copies]
-    block_rows = {block: copies.copy() for block in inputs.blocks}
-    for copy, name in enumerate(names):
-        donors = rng.choice(problem.splits.scored, len(rows))
-        if name in places:
-            values[copy, :, places[name]] = table.values[donors, places[name]]
-        for block in (block for origin, blocks in origins if origin == name for block in blocks):
-            block_rows[block][copy] = donors
-    blocks = {name: inputs.blocks[name][taken.ravel()] for name, taken in block_rows.items()}
-    predicted = fold_probabilities(members, Inputs(np.vstack([*values]), blocks), -1)
+    copies = [*places, -1]
+    donors = np.concatenate([rng.choice(problem.splits.scored, len(rows)) for _ in copies])
+    is_given = raw.only(np.repeat(copies, len(rows)))
+    predicted = fold_probabilities(
+        members, raw.mixed(inputs, np.tile(rows, len(copies)), donors, is_given), -1
+    )
 
     loss = TiltedLoss(Truth(table.labels[rows], weights), len(table.classes))
     *shuffled, intact = (loss(loss.terms(part)) for part in np.split(predicted, len(copies)))
@@ -69,7 +66,7 @@ def _likeliest(problem: Problem) -> Array:
     return np.argsort(rankings).argsort().min(axis=0).argsort(kind="stable")
 
 
-def _even_sample(
+def even_sample(
     rows: Array, labels: Array, size: int, rng: np.random.Generator
 ) -> tuple[Array, Array]:
     """About as many rows of each class, and weights that restore the true shares."""

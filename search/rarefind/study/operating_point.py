@@ -21,6 +21,7 @@ from rarefind.decision.tuning import cross_fitted, tune
 from rarefind.features.fitted import Encoder
 from rarefind.model.members import Member
 from rarefind.model.model import Model
+from rarefind.model.reasons.baseline import Baseline
 from rarefind.record.decisions import own_point
 from rarefind.record.documents import Judgement
 from rarefind.record.study import Study
@@ -33,6 +34,7 @@ class Conclusion:
     model: Model
     result: Judgement
     holdout: pd.DataFrame
+    judged: Measures
 
 
 def conclude(
@@ -44,6 +46,8 @@ def conclude(
     on_holdout: Array,
     on_new_ids: Array | None = None,
     id_column: Array | None = None,
+    *,
+    baseline: Baseline | None = None,
 ) -> Conclusion:
     """The arrays are those of the study's outputs file."""
     table, splits = study.table, study.splits
@@ -70,6 +74,7 @@ def conclude(
         encoders,
         table.target_position,
         savings=goal.costs and goal.costs.saved_by_alerts(goal.common),
+        baseline=baseline and baseline.weighing(scored.amounts if needs_amounts else None),
     )
     result: Judgement = {
         "model": {
@@ -108,7 +113,7 @@ def conclude(
     holdout.insert(0, "row", table.positions[splits.holdout])
     if table.image_paths is not None:
         holdout["path"] = table.image_paths[splits.holdout]
-    return Conclusion(model, result, holdout)
+    return Conclusion(model, result, holdout, judged)
 
 
 def _is_far_worse(holdout: Interval, cv: float, goal: Goal) -> bool:

@@ -183,5 +183,7 @@ def _signature(interface: Interface) -> ModelSignature:
     return ModelSignature(
         inputs=Schema([ColSpec(AnyType(), name) for name in interface["inputs"]]),
         outputs=Schema(list(map(ColSpec, types, outputs))),
-        params=ParamSchema([ParamSpec("allow_shift", "boolean", False)]),
+        params=ParamSchema(
+            [ParamSpec("allow_shift", "boolean", False), ParamSpec("reasons", "long", 0)]
+        ),
     )

@@ -26,8 +26,7 @@ class _Served:
         from rarefind.errors import InputError
 
         try:
-            allow_shift = bool((params or {}).get("allow_shift"))
-            return self._model.predict_frame(model_input, allow_shift=allow_shift)
+            return self._model.predict_frame(model_input, **params or {})
         except InputError as error:  # The server passes on the text of no other kind of error.
             raise MlflowException.invalid_parameter_value(str(error)) from error
 

@@ -14,6 +14,7 @@ from rarefind.config.settings import Settings
 from rarefind.config.space import Component
 from rarefind.data.columns import CategoryColumn, DateColumn, NumberColumn, TimeColumn
 from rarefind.data.table import Table
+from rarefind.errors import plural
 from rarefind.features.codes.leading_parts import LeadingParts, LeadingPartsEncoder
 from rarefind.features.fitted import Feature, Inputs
 from rarefind.features.level_rates import level_rates
@@ -52,6 +53,19 @@ class LevelStatistics:
             for name, *columns in self.names
             for kind in kinds
         ]
+
+    def tell(self, place: int, inputs: Inputs) -> list[str]:
+        key, kind = divmod(place, self.statistics.shape[1])
+        name, found = self.names[key][0], self.apply(inputs)
+
+        def said(count: float, rate: float) -> str:
+            if not count:
+                return f"{name} was not seen in training"
+            rows = plural(int(float(f"{np.expm1(count).round():.2g}")), "training row")
+            alerts = f", {'more' if rate > 0 else 'less'} often rare than most" if kind else ""
+            return f"{name} was in {'about ' * (count > 4.6)}{rows}{alerts}"
+
+        return list(map(said, found[:, place - kind].tolist(), found[:, place].tolist()))
 
 
 class CodeSource(FeatureSource):

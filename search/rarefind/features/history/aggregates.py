@@ -24,8 +24,10 @@ _MOST_RATES = 4  # More rare classes than this share one rate.
 _CELLS_AT_A_TIME = 2**14  # So that the work stays in the processor's cache.
 _LARGEST = 1e30
 
-# A name, in which {} stands for each subject in turn, and the values: subjects by rows.
-Aggregate = tuple[str, Array]
+# A name, in which {} stands for each subject in turn, and the values: subjects by rows. One
+# that sets the row's own cell against the past also has a saying, for a reason that names the cell.
+Aggregate = tuple[str, Array] | tuple[str, Array, str]
+_VALUE = "\0"  # Its place in a saying.
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ def blocks_of(recipe: Recipe, events: Events, count: int) -> dict[str, Array]:
 
 
 def features_of(recipe: Recipe, entity: int) -> list[Feature]:
-    """What the columns of an entity's block are."""
+    """What the columns of an entity's block are. Each one's first raw column answers for it."""
     codes, values = (
         np.ones((len(recipe.coders), 1), np.uint64),
         np.ones((len(recipe.quantities), 1)),
@@ -65,11 +67,20 @@ def features_of(recipe: Recipe, entity: int) -> list[Feature]:
     first = np.zeros(1, int)
     events = Events(first, codes, values, first)
     line, owner = Timeline(codes[entity], first, first, recipe.reach), recipe.coders[entity].name
+    sizes = {each.column.name for each in recipe.quantities if each.is_size}
+
+    def described(name: str, column: str, saying: str | None = None) -> Feature:
+        if saying is None:
+            return Feature(name, tuple(dict.fromkeys((owner, column))))
+        against = f"{_VALUE} times" if column in sizes else f"differs by {_VALUE} from"
+        words = saying.format(it=owner, against=against, value=_VALUE).split(_VALUE)
+        return Feature(name, (column, owner), saying=words)
+
     with np.errstate(all="ignore"):
         return [
-            Feature(name.format(subject, it=owner), tuple(dict.fromkeys((owner, column))))
+            described(name.format(subject, it=owner), column, *saying)
             for family in _families(recipe, entity, events, line)
-            for name, _ in family.of(_ask(recipe, line, first))
+            for name, _, *saying in family.of(_ask(recipe, line, first))
             for subject, column in family.subjects
         ]
 
@@ -80,7 +91,7 @@ def _block(recipe: Recipe, entity: int, events: Events, by_time: Array, count: i
     block, step = None, _CELLS_AT_A_TIME // max(len(recipe.quantities), 2)
     for start in range(0, count, step):
         asked = _ask(recipe, line, places[start : start + step])
-        parts = [values for family in families for _, values in family.of(asked)]
+        parts = [values for family in families for _, values, *_ in family.of(asked)]
         found = np.concatenate(parts, dtype=np.float32, casting="unsafe")
         found.clip(-_LARGEST, _LARGEST, out=found)
         found[:, line.ids[asked.places] == NO_CODE] = np.nan
@@ -167,10 +178,11 @@ class _Quantities:
             yield f"the spread of this {{it}}'s {{}} in the last {span}", spread * step
             ratio = np.where(usual > 0, value / usual, np.nan)
             against = np.where(self._is_size, ratio, value - usual)
-            yield f"{{}} against this {{it}}'s mean in the last {span}", against
+            past = f"this {{it}}'s mean in the last {span}"
+            yield f"{{}} against {past}", against, f"{{against}} {past}"
         # A past that never varied would make any change infinite.
         unusual = (own - mean) / np.maximum(spread, _STEPS / 1024)
-        yield f"{{}} in spreads from this {{it}}'s mean in the last {span}", unusual
+        yield f"{{}} in spreads from {past}", unusual, f"{{value}} standard deviations from {past}"
         if len(means) > 1:
             trend = f"{_spans(self._recipe)[0]} against {span}"
             yield f"the trend of this {{it}}'s {{}}, {trend}", (means[0] - mean) * step
@@ -188,6 +200,7 @@ class _Quantities:
             yield (
                 f"the change in {{}} since this {{it}}'s {which} row",
                 (own - earlier) * self._step,
+                f"changed by {{value}} since this {{it}}'s {which} row",
             )
             end = start
 
@@ -210,7 +223,8 @@ class _Category:
 
     def of(self, asked: _Asked) -> Iterator[Aggregate]:
         span, distinct = self._span, self._firsts[asked.end] - self._lasts[asked.starts[-1]]
-        yield f"{{}} is new for this {{it}} in the last {span}", self._is_new[asked.places][None]
+        new = f"new for this {{it}} in the last {span}"
+        yield f"{{}} is {new}", self._is_new[asked.places][None], new
         yield f"how many {{}} this {{it}} had in the last {span}", distinct[None]
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from rarefind.arrays import Array
 from rarefind.data.sources import read_pieces
 from rarefind.features.fitted import Encoder, Inputs, Piece, Request
-from rarefind.features.history.aggregates import blocks_of
+from rarefind.features.history.aggregates import blocks_of, features_of
 from rarefind.features.history.coverage import Coverage, HistoryGapWarning, Stretches
 from rarefind.features.history.events import Events
 from rarefind.features.history.reading import read_event, read_events
@@ -72,6 +72,13 @@ class HistoryEncoder(Encoder):
         return {
             coder.name: [recipe.blocks[entity] for recipe in self.recipes]
             for entity, coder in enumerate(entities)
+        }
+
+    def owners(self) -> dict[str, list[str]]:
+        return {
+            block: [feature.columns[0] for feature in features_of(recipe, entity)]
+            for recipe in self.recipes
+            for entity, block in enumerate(recipe.blocks)
         }
 
     def input_names(self) -> list[str]:

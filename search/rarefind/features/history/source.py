@@ -16,7 +16,7 @@ from rarefind.data.class_sample import at_most_per_class
 from rarefind.data.clock import Clock
 from rarefind.data.event_log import Coder
 from rarefind.data.table import Table
-from rarefind.features.fitted import Feature, Inputs, Transform
+from rarefind.features.fitted import Feature, Inputs, Transform, figure
 from rarefind.features.history.aggregates import blocks_of, features_of
 from rarefind.features.history.coverage import Coverage, Stretches
 from rarefind.features.history.encoder import HistoryEncoder
@@ -47,6 +47,17 @@ class HistoryFeatures:
 
     def features(self) -> list[Feature]:
         return self.described
+
+    def tell(self, place: int, inputs: Inputs) -> list[str]:
+        feature, values = self.described[place], self.apply(inputs)[:, place].tolist()
+        if len(feature.saying) == 1:  # It is true or false.
+            return [("" if value == 1 else "not ") + feature.saying[0] for value in values]
+        return [
+            figure(value).join(feature.saying)
+            if feature.saying and not np.isnan(value)
+            else f"{feature.name}: {figure(value)}"
+            for value in values
+        ]
 
 
 class HistorySource(FeatureSource):
