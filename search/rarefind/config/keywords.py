@@ -67,6 +67,7 @@ class CallKeywords(TypedDict, total=False):
     time: Duration
     trial_time: Duration
     ensemble: int | bool | None
+    max_latency: str | timedelta | None
     workers: int | None
     device: Literal["auto", "cpu"] | None
     verbose: bool | None

@@ -10,11 +10,12 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
-from rarefind.config.spans import Quota, seconds_in, written
+from rarefind.config.spans import Quota, in_milliseconds, latency_seconds, seconds_in, written
 from rarefind.config.yes_no import yes_or_no
 from rarefind.errors import InputError, unknown
 
 DEFAULT_TRIALS = 60
+NO_LATENCY = "none"
 RUNS_FOLDER = "rarefind-runs"
 
 _MEMBERS = 6
@@ -47,6 +48,14 @@ def _delay(value: Any) -> Any:
     if seconds is None or seconds < 0:
         raise ValueError("write a duration such as 0s, 12h or 7d")
     return written(seconds)
+
+
+def _latency(value: Any) -> Any:
+    if hasattr(value, "total_seconds"):
+        value = in_milliseconds(value.total_seconds())
+    if (text := str(value).strip().lower()) in (NO_LATENCY, "false", "off", "no"):
+        return NO_LATENCY
+    return in_milliseconds(latency_seconds(text))
 
 
 def _share(value: Any) -> Any:
@@ -305,6 +314,11 @@ class CallSettings(Group):
         _MEMBERS,
         "N",
         f"the most trials in the model (default {_MEMBERS}; false for the single best)",
+    )
+    max_latency: Annotated[str, BeforeValidator(_latency)] = setting(
+        NO_LATENCY,
+        "T",
+        "deliver the best model that scores one row in this time, such as 0.5ms (`none`: any)",
     )
     workers: Annotated[int, Field(ge=0)] | None = setting(
         None, "N", "Ray workers (default: one per core; 0 runs in this process)", Trait.WHOLE_BATCH

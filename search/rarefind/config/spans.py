@@ -20,6 +20,18 @@ def seconds_in(text: str) -> float | None:
     return sum(float(n) * _BY_INITIAL[unit[0]] for n, unit in re.findall(_SPAN, text.lower()))
 
 
+def latency_seconds(text: str) -> float:
+    """Those of `0.5ms`, `200us` or `1s`."""
+    found = re.fullmatch(r"(\d+(?:\.\d*)?|\.\d+) ?([muµμ]?)s", text)
+    if not found or not float(found[1]):
+        raise ValueError("write a time with its unit, such as 0.5ms or 200us, or `none`")
+    return float(found[1]) / {"": 1, "m": 1e3}.get(found[2], 1e6)
+
+
+def in_milliseconds(seconds: float) -> str:
+    return f"{seconds * 1e3:f}".rstrip("0").rstrip(".") + "ms"
+
+
 def written(seconds: float) -> str:
     """One spelling for each length: `7d` for a week, `90m` for an hour and a half."""
     units = (unit for unit in "dhm" if seconds and seconds % _BY_INITIAL[unit] == 0)

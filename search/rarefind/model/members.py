@@ -55,3 +55,7 @@ class Member:
     @cached_property
     def config(self) -> Config:
         return Config.of(self.params)
+
+    @property
+    def title(self) -> str:
+        return "xgboost taught by the ensemble" if self.trial == STUDENT else self.config.title

@@ -18,6 +18,7 @@ from rarefind.data.profile import Profile
 from rarefind.data.sources import read_pieces, read_raw
 from rarefind.decision.rule import Rule
 from rarefind.decision.truth import Costs
+from rarefind.errors import InputError
 from rarefind.features.fitted import Encoder, Inputs, Piece, Request
 from rarefind.model.copied import with_copied
 from rarefind.model.input_checks import InputCheck, InputWarning

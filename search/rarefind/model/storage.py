@@ -55,6 +55,14 @@ _KINDS: dict[str, Any] = {
 
 
 def save_model(model: Model, path: Path, import_roots: Sequence[str] = ()) -> None:
+    _save(model, path, import_roots)
+
+
+def save_members(members: list[Member], path: Path, import_roots: Sequence[str]) -> None:
+    _save(members, path, import_roots)
+
+
+def _save(model: Model | list[Member], path: Path, import_roots: Sequence[str]) -> None:
     writer = _Writer()
     document = {"format": FORMAT, "model": writer.write(model)}
     if writer.has_plugins:
@@ -83,6 +91,12 @@ def load_model(path: Path, *, trust: bool = False) -> Model:
     return model
 
 
+def load_members(path: Path) -> list[Member]:
+    """From a model, or from `save_members`. It is for a search, which runs its plug-ins anyway."""
+    found = _opened(path, Sealed.opened, with_import_roots=True)
+    return found.members if isinstance(found, Model) else found
+
+
 def load_sealed(path: Path) -> Model:
     """A model to change and save again. Its plug-ins are not opened, so it cannot predict."""
     return _load(path, lambda plugin: plugin)
@@ -91,6 +105,15 @@ def load_sealed(path: Path) -> Model:
 def _load(
     path: Path, on_plugin: Callable[[Sealed], object], *, with_import_roots: bool = False
 ) -> Model:
+    found = _opened(path, on_plugin, with_import_roots=with_import_roots)
+    if not isinstance(found, Model):
+        raise InputError(f"{path} is a part of a study, and not its model.")
+    return found
+
+
+def _opened(
+    path: Path, on_plugin: Callable[[Sealed], object], *, with_import_roots: bool
+) -> Model | list[Member]:
     damaged = InputError(f"{path} is not a rarefind model, or is damaged.")
     try:
         with np.load(path, allow_pickle=False) as archive:

@@ -13,6 +13,7 @@ class Budget(TypedDict, total=False):
     time: float | None
     trial_time: float
     ensemble: int
+    max_latency: str
     workers: int | None
     device: str
     tracking_uri: str | None
@@ -68,6 +69,21 @@ class MemberEntry(TypedDict):
     title: str
 
 
+class EnsembleEntry(TypedDict):
+    members: list[MemberEntry]
+    seconds: float
+
+
+class Latency(TypedDict):
+    """Times are for one row, on the machine that made the model."""
+
+    limit: str
+    met: bool
+    seconds: float
+    ensemble: EnsembleEntry | None  # That which the model stands in for.
+    least: NotRequired[float]  # About the tightest limit that could be met, where this one is not.
+
+
 class ModelEntry(TypedDict):
     members: list[MemberEntry]
     metric: str
@@ -103,6 +119,7 @@ class Judgement(TypedDict):
     confusion: list[list[int]]
     limits: list[dict[str, Any]]
     new_ids: NotRequired[NewIds | None]
+    given_up: NotRequired[dict[str, Interval] | None]  # Each score, minus that of the ensemble.
 
 
 class Spread(TypedDict):
@@ -177,6 +194,7 @@ class Findings(TypedDict):
     explanation: NotRequired[Explanation]
     images: NotRequired[dict[str, Any] | None]
     versions: NotRequired[dict[str, str]]  # Of Python and the libraries that made the model.
+    latency: NotRequired[Latency]
     notes: list[str]
 
 

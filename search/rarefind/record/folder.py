@@ -28,6 +28,9 @@ class StudyFolder:
         self.decisions_file = root / "decisions.json"
         self.model_file = root / "model.npz"
         self.outputs_file = root / "scores" / "model.npz"
+        # With `max_latency`: the members that the model stands in for, and the times it chose by.
+        self.ensemble_file = root / "scores" / "ensemble.npz"
+        self.timings_file = root / "timings.json"
         self.result_file = root / "result.json"  # Written last on delivery.
         self.holdout_file = root / "holdout.parquet"
         self.report_file = root / "report.html"

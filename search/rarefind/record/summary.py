@@ -4,6 +4,7 @@ import shlex
 from collections import Counter
 from typing import Any
 
+from rarefind.config.settings import NO_LATENCY
 from rarefind.files import read_json
 from rarefind.record.device_file import device_notes, devices_used
 from rarefind.record.documents import Interval, Manifest, StudyResult
@@ -19,9 +20,8 @@ def is_finished(manifest: Manifest, result: StudyResult | None, trials: int) -> 
     """Whether the last call got as far as delivering a model."""
     if result is None or result["trials"] != trials:
         return False
-    return all(
-        result["budget"][key] == manifest["budget"][key] for key in ("trials", "time", "ensemble")
-    )
+    then, now = ({"max_latency": NO_LATENCY} | each["budget"] for each in (result, manifest))
+    return all(then[key] == now[key] for key in ("trials", "time", "ensemble", "max_latency"))
 
 
 def summarise(folder: StudyFolder) -> dict[str, Any]:
@@ -52,6 +52,8 @@ def summary_of(
         "estimate": result and _estimate_in_force(result),
         "confusion": result and result["confusion"],
         "new_ids": result and result.get("new_ids"),
+        "latency": result and result.get("latency"),
+        "given_up": result and result.get("given_up"),
         "weight": manifest["settings"].get("weight"),
         "features": result and result.get("features"),
         "images": result and result.get("images"),
@@ -78,4 +80,5 @@ def _notes(result: StudyResult) -> list[str]:
 
 def _estimate_in_force(result: StudyResult) -> Interval | None:
     model = result["model"]
-    return result["estimate"] if model.get("own_rule", True) else model["on_folds"]
+    is_as_searched = model.get("own_rule", True) and not result.get("given_up")
+    return result["estimate"] if is_as_searched else model["on_folds"]

@@ -92,6 +92,36 @@ def answer(summary: dict[str, Any]) -> Iterator[str]:
             f"{under_own_rule(summary)}, with a standard deviation of {number(nested['std'])}."
         )
     yield from (limit_sentence(limit, summary) for limit in summary["limits"] if limit["met"])
+    if summary["given_up"]:
+        yield _given_up(summary)
+
+
+def _given_up(summary: dict[str, Any]) -> str:
+    changes = " and ".join(
+        "{} by {value:+,.3f} (95% interval {low:+,.3f} to {high:+,.3f})".format(
+            _score_name(summary, metric), **summary["given_up"][metric]
+        )
+        for metric in dict.fromkeys([summary["model"]["metric"], "average_precision"])
+    )
+    found, where = summary["latency"], summary["model"]["judged_on"]
+    return (
+        f"To score a row in {milliseconds(found['seconds'])}, it stands in for an ensemble that "
+        f"takes {milliseconds(found['ensemble']['seconds'])}. On the {where}, that changes "
+        f"{changes}."
+    )
+
+
+def milliseconds(seconds: float) -> str:
+    return f"{seconds * 1e3:.{2 if seconds < 0.01 else 0}f} ms"
+
+
+def latency(summary: dict[str, Any]) -> str:
+    found = summary["latency"]
+    within = "within" if found["met"] else "NOT within"
+    said = f"{milliseconds(found['seconds'])} for one row, {within} --max-latency {found['limit']}"
+    if found["ensemble"]:
+        said += "; for the full ensemble, resume with --max-latency none"
+    return said
 
 
 def _score_name(summary: dict[str, Any], metric: str) -> str:
@@ -116,9 +146,10 @@ def _headline(summary: dict[str, Any]) -> str:
             f"On {plural(model['judged_rows'], 'row')} that the search never saw, {name} is "
             f"{with_interval(summary['holdout'][model['metric']])}."
         )
-    if under_own_rule(summary):
+    if under_own_rule(summary) or summary["given_up"]:
+        which = "the rule in force" if under_own_rule(summary) else "this model"
         return (
-            f"There is no holdout. On the folds, the rule in force has {name} "
+            f"There is no holdout. On the folds, {which} has {name} "
             f"{with_interval(summary['estimate'])}. This and the scores by class are somewhat "
             "optimistic, as the model was chosen on the same rows."
         )
@@ -186,6 +217,11 @@ def alarms(summary: dict[str, Any]) -> Iterator[str]:
     if absent := [label for label, scores in classes if not scores["rows"]]:
         yield f"Not measured, for lack of test rows: {listed(absent, 30)}."
     yield from (limit_sentence(limit, summary) for limit in summary["limits"] if not limit["met"])
+    if (found := summary["latency"]) and not found["met"]:
+        yield (
+            f"--max-latency {found['limit']} is NOT met, so the full ensemble is kept. The least "
+            f"that could be met here is about {milliseconds(found['least'])}."
+        )
 
 
 def limit_subject(limit: Mapping[str, Any]) -> str:
@@ -280,6 +316,9 @@ def rule(summary: dict[str, Any]) -> str:
 
 def members(summary: dict[str, Any]) -> str:
     parts = summary["model"]["members"]
+    if summary["given_up"]:
+        shares = ", ".join(f"{part['weight']:.0%} {part['title']}" for part in parts)
+        return parts[0]["title"] if len(parts) == 1 else f"{len(parts)} models ({shares})"
     if len(parts) == 1:
         return f"trial {parts[0]['trial']} ({parts[0]['title']})"
     shares = ", ".join(f"{part['weight']:.0%} {part['title']}" for part in parts)

@@ -86,6 +86,8 @@ def facts_about(summary: dict[str, Any]) -> dict[str, str]:
         )
     if summary["model"]:
         facts["Model"] = sentences.members(summary)
+        if summary["latency"]:
+            facts["Latency"] = sentences.latency(summary)
         if summary["images"]:
             facts["Images"] = sentences.images(summary)
         if summary["features"]:

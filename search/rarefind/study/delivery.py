@@ -14,7 +14,7 @@ from rarefind.features.feature_set import FeatureSet
 from rarefind.files import replacing, write_json
 from rarefind.model.members import Member
 from rarefind.model.scorer import Scorer
-from rarefind.model.storage import save_model
+from rarefind.model.storage import save_members, save_model
 from rarefind.record.array_files import save_arrays
 from rarefind.record.documents import Findings, StudyResult
 from rarefind.record.study import Study
@@ -25,6 +25,7 @@ from rarefind.study import estimates, experiments
 from rarefind.study.baseline import baseline_of
 from rarefind.study.explanation import ROWS_EXPLAINED, explanation_of
 from rarefind.study.importance import column_importance, rows_predicted
+from rarefind.study.latency import Speed
 from rarefind.study.operating_point import Conclusion, conclude
 from rarefind.study.search import Search
 
@@ -39,17 +40,24 @@ def deliver(
     features: FeatureSet,
     members: list[Member],
     outputs: dict[str, Array],
+    speed: Speed | None = None,
 ) -> None:
     """`outputs` are the arguments of `conclude` that needed workers."""
     trials, configs = search.leaderboard.trials, [member.config for member in members]
+    reduction = speed.reduction if speed else None
+    ensemble, by_fold = (reduction.ensemble, reduction.by_fold) if reduction else ([], members)
     inputs = features.inputs(study.table.values, configs)
     encoders = features.encoders(configs, for_estimate=study.is_outer)
-    importance = column_importance(study.problem, members, encoders, inputs)
+    importance = column_importance(study.problem, by_fold, encoders, inputs)
     if study.problem.fits_again:
         members = [replace(member, folds=member.folds[:1]) for member in members]
     on_holdout = Scorer(members).probabilities(inputs.take(study.splits.holdout))
     outputs = outputs | {"on_holdout": on_holdout}
-    importance = column_importance(study.problem, members, encoders, inputs)
+    if ensemble:
+        whole = features.inputs(study.table.values, [member.config for member in ensemble])
+        held = whole.take(study.splits.holdout)
+        outputs["ensemble_on_holdout"] = Scorer(ensemble).probabilities(held)
+        save_members(ensemble, study.folder.ensemble_file, study.manifest["import_roots"])
     baseline = baseline_of(study, members, encoders, inputs, importance)
     point = study.operating_point()
     conclusion = conclude(study, point, members, encoders, **outputs, baseline=baseline)
@@ -70,10 +78,18 @@ def deliver(
     if not study.is_outer:
         explainer, judged = conclusion.model.explainer, conclusion.judged
         findings["explanation"] = explanation_of(study, explainer, inputs, importance, judged)
+    if speed:
+        findings["latency"] = speed.account
+    if reduction:  # The corrected estimate is that of a trial, which this model is not.
+        findings["estimate"] = conclusion.result["model"]["on_folds"]
     findings.update(features.accounts(configs))  # type: ignore[typeddict-item]
     study.folder.result_file.unlink(missing_ok=True)
     save_arrays(study.folder.outputs_file, **outputs)
     publish(study, conclusion, findings, trials)
+    if not reduction:
+        study.folder.ensemble_file.unlink(missing_ok=True)
+    if not speed:
+        study.folder.timings_file.unlink(missing_ok=True)
 
 
 def _versions(requirements: list[str]) -> dict[str, str]:
@@ -99,6 +115,7 @@ def publish(
     result: StudyResult = {**findings, **conclusion.result}
     described = json.dumps(
         [result["model"]["members"], result["model"]["rule"], conclusion.model.cost_column]
+        + ["refitted"] * bool(result.get("given_up"))
     )
     result["model"]["revision"] = hashlib.sha256(described.encode()).hexdigest()[:12]
     write_report(study, result, trials)

@@ -12,7 +12,8 @@ import optuna
 from optuna.exceptions import ExperimentalWarning
 
 from rarefind import logs
-from rarefind.config.settings import CallSettings
+from rarefind.config.settings import NO_LATENCY, CallSettings
+from rarefind.errors import InputError
 from rarefind.execution.executor import Executor
 from rarefind.execution.workers import Workers
 from rarefind.record.folder import StudyFolder
@@ -80,6 +81,12 @@ class Driver(ExitStack):
         call = creation.call_settings(folder, given).model_copy(update={"tracking_uri": self._uri})
         if call.start_from:
             creation.best_settings(StudyFolder(call.start_from))  # Refused before a folder is made.
+        table = vars(plan.table) if plan else folder.manifest()["table"]
+        if call.max_latency != NO_LATENCY and table.get("image_column"):
+            raise InputError(
+                "--max-latency is for tables. An image's time goes on its network, so choose a "
+                "smaller --backbone."
+            )
         with folder.driving():
             if plan is None:
                 creation.require_unchanged_files(folder)

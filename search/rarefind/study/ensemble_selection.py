@@ -13,7 +13,7 @@ from rarefind.errors import InputError
 from rarefind.execution.scheduler import Scheduler
 from rarefind.features.feature_set import FeatureSet
 from rarefind.model.members import FoldModel, Member
-from rarefind.model.storage import load_model
+from rarefind.model.storage import load_members
 from rarefind.record.array_files import has_scores, load_scores
 from rarefind.record.study import Study
 from rarefind.record.trial import Trial
@@ -27,9 +27,9 @@ class EnsembleSelection:
     def __init__(self, study: Study, search: Search, features: FeatureSet, most: int) -> None:
         self._study, self._search, self._features, self._most = study, search, features, most
         self._stored: dict[int, list[FoldModel]] = {}
-        with suppress(InputError):
-            model = load_model(study.folder.model_file, trust=True)  # The search runs its plug-ins.
-            self._stored = {m.trial: m.folds for m in model.members if len(m.folds) > 1}
+        for file in (study.folder.ensemble_file, study.folder.model_file):
+            with suppress(InputError):
+                self._stored |= {m.trial: m.folds for m in load_members(file) if len(m.folds) > 1}
         # After a crash, the earlier calls' best trials have no models. Time is kept for these.
         damaged = self._damaged()
         sound = [trial for trial in self._candidates if trial not in damaged]
@@ -60,7 +60,7 @@ class EnsembleSelection:
         if missing := [trial for trial in chosen if not folds[trial.number]]:
             folds |= Refit(self._study, self._features, scheduler()).models_of(missing)
         members = [
-            Member(t.number, t.params, weights[t.number], _calibration(t), folds[t.number] or [])
+            Member(t.number, t.params, weights[t.number], calibration_of(t), folds[t.number] or [])
             for t in chosen
         ]
         return members, probabilities
@@ -91,5 +91,5 @@ class EnsembleSelection:
         return [t for t in self._candidates if not has_scores(self._study.folder, t.number)]
 
 
-def _calibration(trial: Trial) -> Calibration:
+def calibration_of(trial: Trial) -> Calibration:
     return Calibration(trial.calibration["slope"], np.array(trial.calibration["biases"]))

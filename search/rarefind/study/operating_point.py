@@ -1,6 +1,6 @@
 """Tune the model's rule at an operating point, and judge the model under that rule."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,20 +10,21 @@ from rarefind.arrays import Array
 from rarefind.config.settings import GoalSettings
 from rarefind.data.repeated_ids import id_codes, is_one_code_among_many
 from rarefind.decision.goal import Goal
-from rarefind.decision.intervals import Interval, with_intervals
+from rarefind.decision.intervals import Interval, paired_intervals, with_intervals
 from rarefind.decision.limit_status import MET, assured, is_refuted, status_of
 from rarefind.decision.limits import Limit
 from rarefind.decision.measures import Measures
 from rarefind.decision.new_ids import NewIds, compare_new_ids
 from rarefind.decision.rule import CutRule, Rule, rule_to_json
 from rarefind.decision.totals import total
+from rarefind.decision.truth import Truth
 from rarefind.decision.tuning import cross_fitted, tune
 from rarefind.features.fitted import Encoder
 from rarefind.model.members import Member
 from rarefind.model.model import Model
 from rarefind.model.reasons.baseline import Baseline
 from rarefind.record.decisions import own_point
-from rarefind.record.documents import Judgement
+from rarefind.record.documents import Judgement, MemberEntry
 from rarefind.record.study import Study
 
 _FAR_WORSE = 0.1  # Of the score on the folds.
@@ -46,6 +47,8 @@ def conclude(
     on_holdout: Array,
     on_new_ids: Array | None = None,
     id_column: Array | None = None,
+    ensemble_out_of_fold: Array | None = None,
+    ensemble_on_holdout: Array | None = None,
     *,
     baseline: Baseline | None = None,
 ) -> Conclusion:
@@ -63,24 +66,13 @@ def conclude(
     overall, classes = with_intervals(judged, study.settings.seed)
     cv = float(crossed.value(goal.metric))
     cells = judged.truth.labels * goal.classes + judged.decisions
-    needs_amounts = goal.costs is not None and goal.costs.scaled is not None
-    model = Model(
-        table.classes,
-        table.columns,
-        members,
-        rule,
-        table.inputs,
-        study.cost_column(point) if needs_amounts else None,
-        encoders,
-        table.target_position,
-        savings=goal.costs and goal.costs.saved_by_alerts(goal.common),
-        baseline=baseline and baseline.weighing(scored.amounts if needs_amounts else None),
-    )
+    model = model_at(study, point, rule, members, encoders)
+    if baseline:
+        weighed = scored.amounts if model.cost_column else None
+        model = replace(model, baseline=baseline.weighing(weighed))
     result: Judgement = {
         "model": {
-            "members": [
-                {"trial": m.trial, "weight": m.weight, "title": m.config.title} for m in members
-            ],
+            "members": member_entries(members),
             "metric": goal.metric,
             "cv": cv,
             "own_rule": point.model_dump() == own_point(study.folder).model_dump(),
@@ -107,6 +99,7 @@ def conclude(
         .tolist(),
         "limits": [_judge(limit, study, tuned, tested) for limit in goal.limits],
         "new_ids": _on_new_ids(study, str(id_column), rule, tuned, on_new_ids),
+        "given_up": _given_up(study, judged, scored, ensemble_out_of_fold, ensemble_on_holdout),
     }
     holdout = model.frame(tested.decisions, on_holdout)
     holdout.insert(0, "truth", model.classes_[held.labels])
@@ -114,6 +107,47 @@ def conclude(
     if table.image_paths is not None:
         holdout["path"] = table.image_paths[splits.holdout]
     return Conclusion(model, result, holdout, judged)
+
+
+def model_at(
+    study: Study, point: GoalSettings, rule: Rule, members: list[Member], encoders: list[Encoder]
+) -> Model:
+    table, goal = study.table, study.goal_at(point)[0]
+    needs_amounts = goal.costs is not None and goal.costs.scaled is not None
+    return Model(
+        table.classes,
+        table.columns,
+        members,
+        rule,
+        table.inputs,
+        study.cost_column(point) if needs_amounts else None,
+        encoders,
+        table.target_position,
+        savings=goal.costs and goal.costs.saved_by_alerts(goal.common),
+    )
+
+
+def member_entries(members: list[Member]) -> list[MemberEntry]:
+    return [{"trial": m.trial, "weight": m.weight, "title": m.title} for m in members]
+
+
+def _given_up(
+    study: Study,
+    judged: Measures,
+    scored: Truth,
+    out_of_fold: Array | None,
+    on_holdout: Array | None,
+) -> dict[str, Interval] | None:
+    """Against the ensemble that has these probabilities, under a rule of its own for the goal."""
+    if out_of_fold is None or on_holdout is None:
+        return None
+    goal, truth = judged.goal, judged.truth
+    if len(on_holdout):
+        rule = tune(goal, scored, out_of_fold)
+        theirs = on_holdout, rule.decide(on_holdout, truth.amounts)
+    else:
+        theirs = out_of_fold, cross_fitted(goal, scored, out_of_fold, study.splits.parts)
+    return paired_intervals(judged, Measures(goal, truth, *theirs), study.settings.seed)
 
 
 def _is_far_worse(holdout: Interval, cv: float, goal: Goal) -> bool:

@@ -30,18 +30,24 @@ _MOST_ROWS_FITTED = 100_000
 
 
 def recalibrated(
-    study: Study, members: list[Member], out_of_fold: Array, inputs: Inputs
+    study: Study,
+    members: list[Member],
+    out_of_fold: Array,
+    inputs: Inputs | None,
+    own_scores: list[Array] | None = None,
 ) -> tuple[list[Member], Array]:
     """The members with the correction in their own calibration, and their out-of-fold mixture.
 
-    The mixture gets the same correction, so a rule that is tuned on it suits the model.
+    The mixture gets the same correction, so a rule that is tuned on it suits the model. With no
+    `inputs`, the model is not a mean of folds. `own_scores` stand in for the trials' stored ones.
     """
     goal, truth = study.problem.goal, study.problem.scored
     if not goal.tuned:
         return members, out_of_fold
     rng = np.random.default_rng(study.settings.seed)
     rows = rng.permutation(len(out_of_fold))[:_MOST_ROWS_FITTED]
-    logs = [logarithms(load_scores(study.folder, member.trial)[0]) for member in members]
+    stored = (load_scores(study.folder, member.trial)[0] for member in members)
+    logs = list(map(logarithms, own_scores or stored))
 
     def mixture(change: Calibration, rows: Array | slice) -> Array:
         parts = zip(members, logs, strict=True)
@@ -52,7 +58,9 @@ def recalibrated(
     trust = rare**2 / (rare**2 + _ROWS_FOR_HALF_TRUST**2)
     fitted = fit_calibration(logarithms(out_of_fold[rows]), truth.take(rows))
     change = Calibration(1 + trust * (fitted.slope - 1), trust * fitted.biases)
-    noise = 0 if study.problem.fits_again else _fold_noise(study, members, out_of_fold, inputs, rng)
+    noise = 0.0
+    if inputs is not None and not study.problem.fits_again:
+        noise = _fold_noise(study, members, out_of_fold, inputs, rng)
     factor = sharpening_for(out_of_fold[rows], trust * noise)
     change = sharpened(change, factor, lambda tried: mixture(tried, rows), truth.take(rows))
     mixed = mixture(change, slice(None))

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from rarefind.arrays import Array
-from rarefind.config.settings import CallSettings
+from rarefind.config.settings import NO_LATENCY, CallSettings
 from rarefind.config.space import shipped_spaces
 from rarefind.execution.crashes import CrashRecord
 from rarefind.execution.executor import Executor
@@ -21,6 +21,7 @@ from rarefind.report.progress import Snapshot
 from rarefind.study.delivery import deliver, delivery_seconds
 from rarefind.study.ensemble_selection import EnsembleSelection
 from rarefind.study.final_fit import FinalFit
+from rarefind.study.latency import LatencyChoice, Speed, choice_seconds
 from rarefind.study.new_id_folds import NewIdFolds
 from rarefind.study.recalibration import recalibrated
 from rarefind.study.search import Search
@@ -60,6 +61,7 @@ class StudyRun:
         self._study, self._call, self._features = study, call, features
         self._executor, self._show, self._call_end, self._label = executor, show, call_end, label
         self._search: Search | None = None
+        self._speed: Speed | None = None
 
     def finish_extraction(self) -> None:
         """Extract all that the budget allows, with no trials meanwhile."""
@@ -78,11 +80,16 @@ class StudyRun:
         new_ids = NewIdFolds.of(study)
         final = FinalFit(study) if study.problem.fits_again else None
 
+        has_limit = call.max_latency != NO_LATENCY
+
         def closing_seconds() -> float:
             board = search.leaderboard
             seconds = delivery_seconds(study, board, call.ensemble)
             for step in filter(None, [new_ids, final]):
                 seconds += step.seconds(board.leaders[: call.ensemble], self._executor().workers)
+            if has_limit:
+                workers = self._executor().workers
+                seconds += choice_seconds(study, board.leaders[: call.ensemble], workers)
             return seconds
 
         if not search.is_done:
@@ -105,6 +112,15 @@ class StudyRun:
         if final:
             members = final.members(members, self._features, self._scheduler())
         outputs = {"out_of_fold": out_of_fold}
+        if has_limit:
+            self._report("making the model quicker")
+            choice = LatencyChoice(study, self._features, call.max_latency, members, out_of_fold)
+            # The estimate for new ids fits each member again, which a student does not allow.
+            trials, may_teach = search.leaderboard.trials, not new_ids
+            self._speed = choice.choose(trials, self._scheduler, may_teach=may_teach)
+            if quick := self._speed.reduction:
+                members = quick.members
+                outputs = {"out_of_fold": quick.out_of_fold, "ensemble_out_of_fold": out_of_fold}
         if new_ids:
             self._report("scoring new ids")
             on_new_ids = new_ids.probabilities(members, self._features, self._scheduler())
@@ -113,7 +129,7 @@ class StudyRun:
 
     def deliver(self, members: list[Member], outputs: dict[str, Array]) -> None:
         assert self._search is not None
-        deliver(self._study, self._search, self._features, members, outputs)
+        deliver(self._study, self._search, self._features, members, outputs, self._speed)
 
     def _scheduler(self) -> Scheduler:
         in_process = self._call.workers == 0
