@@ -21,11 +21,13 @@ from scipy.stats import ks_2samp
 import rarefind
 from common import finish, options, timed
 from rarefind import devices
-from rarefind.features.images.backbones import POOLS, ImageView
+from rarefind.features.images.backbones import POOLS
 from rarefind.features.images.network import ImageNetwork
+from rarefind.features.images.views import ImageView
 from rarefind.features.pretrained.weights import Backbone
-from rarefind.features.sentences.backbones import EMBEDDING, TextView, find_encoder
+from rarefind.features.sentences.backbones import EMBEDDING, find_encoder
 from rarefind.features.sentences.network import SentenceNetwork
+from rarefind.features.sentences.views import TextView
 from rarefind.methods.learners.xgboost import XGBoost, has_gpu
 from stand_ins import save_encoder
 

@@ -19,8 +19,9 @@ import rarefind
 from pictures import BACKBONE, photo_folder, picture, save_weights
 from rarefind import devices
 from rarefind.cli.main import main
-from rarefind.features.images.backbones import ImageView, find_backbone
+from rarefind.features.images.backbones import find_backbone
 from rarefind.features.images.network import ImageNetwork
+from rarefind.features.images.views import ImageView
 from rarefind.features.pretrained import network
 
 VIEW = ImageView(BACKBONE, 32, False)
@@ -175,14 +176,6 @@ def test_a_gpu_that_is_counted_but_fails_leaves_the_work_to_the_cpu(weights, mon
     assert net([encoded(picture(0))], VIEW, threads=1)["head"].shape == (1, 96)
     use = devices.take_use()
     assert (net.device, use.on_gpu, list(use.problems)) == ("cpu", set(), ["torch"])
-
-
-def test_a_network_runs_unfused_where_torch_cannot_trace(weights, monkeypatch):
-    monkeypatch.setattr(network, "_fast_dtype", lambda _: None)
-    monkeypatch.delattr(torch.jit, "trace")
-    net = ImageNetwork(find_backbone(BACKBONE, weights), 32, may_use_gpu=False)
-    net.expect(10**6)
-    assert net([encoded(picture(0))], VIEW, threads=1)["head"].shape == (1, 96)
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable
+from typing import SupportsIndex
 
 
 class RarefindError(Exception):
@@ -37,5 +38,5 @@ def listed(names: Iterable[object], most: int = 8) -> str:
     return ", ".join(quoted[:most]) + rest
 
 
-def plural(count: int, noun: str) -> str:
+def plural(count: SupportsIndex, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -12,7 +12,7 @@ class Argument:
 
     def __init__(self, name: str, help: str, *, section: str | None = None, **options: Any) -> None:
         self.name, self.section = name, section
-        self.options = options | {"help": help.replace("%", "%%")}
+        self.options: dict[str, Any] = options | {"help": help.replace("%", "%%")}
 
 
 @dataclass(frozen=True)

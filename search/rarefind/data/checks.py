@@ -38,7 +38,7 @@ def single_column_skill(table: Table, rows: Array) -> Array:
     if np.count_nonzero(sizes) < 2:
         return np.zeros(len(table.columns))
     # Rows of a tiny class have no neighbours of their own, whatever the column.
-    counted = sizes >= min(_FEWEST_TO_ESTIMATE, np.sort(sizes)[-2])
+    counted = sizes >= min(_FEWEST_TO_ESTIMATE, int(np.sort(sizes)[-2]))
     skill = np.zeros(len(table.columns))
     for index, values in enumerate(table.values[rows].T):
         guesses = _guesses(np.nan_to_num(values, nan=-1e300), labels, sizes)
@@ -66,7 +66,7 @@ def _giveaways(table: Table, twins: Array) -> list[str]:
     rows = np.arange(table.own_rows)
     # Any precise column finds a row's copies, or its owner's other rows. So one stands for all.
     repeated = find_repeated_id(table, rows)
-    for units in (twins, table.groups, repeated and repeated.codes):
+    for units in (twins, table.groups, repeated.codes if repeated else None):
         if units is not None:
             pairs = pd.Series(units[rows] * len(table.classes) + table.labels[rows])
             fewer = rows[~pairs.duplicated()]

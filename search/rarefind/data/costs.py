@@ -55,12 +55,12 @@ def cost_matrix(entries: Mapping[str, Mapping[str, float]], classes: Sequence[La
                 class_index(classes, predicted, "the costs"),
             )
             matrix[at] = cost
-    for true_at, predicted_at in np.argwhere(~np.isfinite(matrix)):
+    for true_at, predicted_at in np.argwhere(~np.isfinite(matrix)).tolist():
         raise InputError(
             f"The costs lack an entry for true {classes[true_at]!r}, "
             f"predicted {classes[predicted_at]!r}. {_SHAPE}"
         )
-    for true_at, predicted_at in np.argwhere(matrix < matrix.diagonal()[:, None]):
+    for true_at, predicted_at in np.argwhere(matrix < matrix.diagonal()[:, None]).tolist():
         raise InputError(
             f"The costs make it cheaper to call {classes[true_at]!r} {classes[predicted_at]!r} "
             f"than to get it right. Give costs, not gains. {_SHAPE}"

@@ -157,8 +157,8 @@ def _calendar_date(text: str) -> Written | None:
         days = 7 * (int(week[2]) - 1) + int(week[3] or 1) - 1
         return Written(*first_monday.timetuple()[:3], False, False, days * DAY)
     if parts := _OPEN_ORDER.fullmatch(text):
-        first, _, second, year = parts.groups()
-        return Written(int(year), int(first), int(second), True, len(year) == 2)
+        first, _, second, digits = parts.groups()
+        return Written(int(digits), int(first), int(second), True, len(digits) == 2)
     for parts in filter(None, (form.fullmatch(text) for form in _DATES)):
         month = int(parts["month"]) if parts["month"].isdigit() else _MONTHS.get(parts["month"])
         if month and month <= 12:
@@ -205,7 +205,7 @@ def span_seconds(value: object) -> float | None:
     """A duration: `1 days 04:30:02`, `28:30:02`, `P1DT4H30M2S` or `4 hours 30 min`."""
     if isinstance(value, timedelta | np.timedelta64):
         one = timedelta(seconds=1) if isinstance(value, timedelta) else np.timedelta64(1, "s")
-        return float(value / one)  # type: ignore[operator]
+        return float(value / one)
     if not isinstance(value, str) or not (text := value.strip().lower()):
         return clock_seconds(value)
     if parts := _SPAN_OF_CLOCK.fullmatch(text):

@@ -43,5 +43,5 @@ def _apportion(units: int, shares: Array, dealt: Array) -> Array:
 def _interleaved(parts: Array) -> Array:
     """The same parts, with each spread evenly from first to last."""
     counts = np.bincount(parts)
-    places = np.concatenate([(np.arange(count) + 0.5) / max(count, 1) for count in counts])
+    places = np.concatenate([(np.arange(count) + 0.5) / count for count in counts.tolist()])
     return np.sort(parts)[np.argsort(places, kind="stable")]

@@ -17,7 +17,7 @@ def episodes(entities: Array, times: Array, is_rare: Array) -> Array | None:
     early = times <= np.median(times)  # The later labels are a holdout's.
     each = [_episodes_of(ids, times) for ids in entities]
     sizes = [np.bincount(codes[early & is_rare]) for codes in each]
-    effects = [own @ own / max(own.sum(), 1) for own in sizes]
+    effects = [own @ own / max(int(own.sum()), 1) for own in sizes]
     return each[int(np.argmax(effects))] if max(effects) >= _LEAST_DESIGN_EFFECT else None
 
 

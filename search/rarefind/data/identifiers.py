@@ -1,13 +1,16 @@
 """Tell a column that names rows from one that describes them."""
 
 import re
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from rarefind.arrays import Array
-from rarefind.data.columns import Column
 from rarefind.readers.layout import UNNAMED
+
+if TYPE_CHECKING:
+    from rarefind.data.columns import Column
 
 _FEWEST_ROWS = 20
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|key|index|idx)$|^id[\W_]|^unnamed)|[a-z](Id|ID)$")
@@ -18,7 +21,7 @@ _ENTITY_NAME = re.compile(
 )
 
 
-def looks_like_identifier(column: Column, encoded: Array) -> bool:
+def looks_like_identifier(column: "Column", encoded: Array) -> bool:
     values = encoded[~np.isnan(encoded)]
     if column.kind in ("date", "text") or (values != np.round(values)).any():
         return False

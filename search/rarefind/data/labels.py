@@ -50,7 +50,7 @@ def find_classes(
             spellings.setdefault(key(values[index]), []).append(values[index])
     is_declared = as_written or isinstance(cells.dtype, pd.CategoricalDtype)
     nones = sum(counts[values.index(label)] for label in spellings.get("none", ()))
-    unknowns = [] if is_declared else _marks(spellings, is_none_rare=nones < rows / 10)
+    unknowns = [] if is_declared else _marks(spellings, is_none_rare=bool(nones < rows / 10))
     marks = [value for mark in unknowns for value in spellings.pop(mark)]
     written = [min(same, key=lambda value: loosely(value) != k) for k, same in spellings.items()]
     classes = [label if isinstance(label, Label) else as_text(label) for label in written]

@@ -80,4 +80,4 @@ def _sizes(values: Array) -> Array:
 def _novelty(levels: Array) -> float:
     """Good and Turing's estimate."""
     counts = np.bincount(levels[levels >= 0].astype(int))
-    return float((counts == 1).sum() / max(counts.sum(), 1))
+    return float((counts == 1).sum() / max(int(counts.sum()), 1))

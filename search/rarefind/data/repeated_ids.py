@@ -107,7 +107,7 @@ def _likeness(values: Array, labels: Array, *, is_quantity: bool) -> float:
     # One value that most rows have, such as 0 for none, is no one's id.
     if np.bincount(np.cumsum(~same)).max() > len(values) / 4:
         return 0.0
-    chance = ((np.bincount(labels[order][1:][same]) / same.sum()) ** 2).sum()
+    chance = float(((np.bincount(labels[order][1:][same]) / same.sum()) ** 2).sum())
     noise = np.sqrt(chance * (1 - chance) / same.sum())
     if is_quantity:  # An age tells the class too, but no better than the next age does.
         nearby = _agreement_with_next_value(values[order], labels[order])

@@ -43,7 +43,8 @@ def find_units(table: Table, *, folds: int, keep_twins: bool) -> Units:
         return Units(codes, twins.rows, notes)
     groups = pd.factorize(table.groups)[0]
     joined = _components(groups, groups.max() + 1 + codes, groups.max() + codes.max() + 2)[groups]
-    if np.bincount(joined).max() > max(len(joined) / folds, 2 * np.bincount(groups).max()):
+    largest = int(np.bincount(groups).max())
+    if np.bincount(joined).max() > max(len(joined) / folds, 2 * largest):
         note = "Identical rows link too many groups to stay together; only groups do."
         return Units(groups, twins.rows, [note])
     return Units(joined, twins.rows, notes)

@@ -28,6 +28,7 @@ from rarefind.data.episodes import episodes
 from rarefind.data.event_log import EventLog
 from rarefind.data.identifiers import looks_like_identifier
 from rarefind.data.labels import UNLABELLED, Label, against_the_rest, encode_labels, find_classes
+from rarefind.data.overview import Overview
 from rarefind.data.positions import goes_by_position
 from rarefind.errors import InputError, listed, plural
 from rarefind.readers.cells import as_text, find_name
@@ -107,10 +108,12 @@ class Table:
                 values[:, at] = [seen.setdefault(t, len(seen)) if t else np.nan for t in texts]
         return values
 
-    def overview(self) -> dict[str, Any]:
+    def overview(self) -> Overview:
         classes = dict(zip(map(str, self.classes), self.counts.tolist(), strict=True))
-        sizes = {"rows": self.own_rows, "features": len(self.columns), "classes": classes}
-        return sizes | ({"images": self.own_rows} if self.image_column else {})
+        sizes = Overview(rows=self.own_rows, features=len(self.columns), classes=classes)
+        if self.image_column:
+            sizes["images"] = self.own_rows
+        return sizes
 
     def fingerprints(self) -> dict[str, str]:
         """A digest of each part, so that a change can be named."""
@@ -168,8 +171,9 @@ def build_table(
     if clash := [role for role in name if name[role] in entities and role != "group"]:
         raise InputError(f"{name[clash[0]]!r} cannot be both an entity and the {clash[0]} column.")
     _require_one_header(raw, name["target"])
+    notes: list[str] = []
     if like:
-        classes, columns, notes = like.classes, like.columns, []
+        classes, columns = like.classes, like.columns
         encoded = list(encode(raw, columns).T)
     else:
         as_written = name["target"] in _columns_named(raw, settings.keep, "keep")
@@ -368,7 +372,7 @@ def group_codes(parts: list[RawTable], name: str) -> Array:
     """A row without a group is a group of its own."""
     words = np.concatenate([codes(part.cells(name)) for part in parts])
     named = words != ""
-    groups, levels = pd.factorize(np.where(named, words, None))
+    groups, levels = pd.factorize(pd.Series(words).where(named))
     return np.where(named, groups, len(levels) + 1 + np.arange(len(words)))
 
 

@@ -6,6 +6,7 @@ made-up rows, which show it far more of the teachers than the real ones can (Buc
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -22,7 +23,7 @@ _LESSONS_PER_ROW, _FEWEST_LESSONS, _MOST_LESSONS = 4, 10_000, 60_000
 _MOST_CELLS = 10_000_000
 _SHARE_SWAPPED = 0.25
 _MOST_TREES = 600
-_BOOSTER = {"max_depth": 6, "learning_rate": 0.1, "colsample_bytree": 0.7, "max_bin": 64}
+_booster = partial(XGBoost, max_depth=6, learning_rate=0.1, colsample_bytree=0.7, max_bin=64)
 
 
 @dataclass(frozen=True)
@@ -43,11 +44,10 @@ class StudentTask:
             X = preparation.transform(widened(lessons, transforms))
             X, y, weights = _as_labels(X, Scorer(self.teachers).probabilities(lessons))
             rounds = max(min(_MOST_TREES // problem.goal.classes, 200), 20)
-            booster = XGBoost(
+            booster = _booster(
                 n_estimators=rounds,
                 n_jobs=workspace.machine.threads,
                 random_state=problem.seed,
-                **_BOOSTER,
             )
             coded = range(X.shape[1] - len(preparation.categorical), X.shape[1])
             predictor = freeze(booster.fit(X, y, weights, categories=coded), X, y)
@@ -58,7 +58,8 @@ class StudentTask:
             return (model.scores(preparation.transform(unseen)), model), None
 
 
-def lessons_for(rows: int, columns: int, classes: int) -> int:
+def lessons_for(values: Array, classes: int) -> int:
+    rows, columns = values.shape
     wanted = min(max(_LESSONS_PER_ROW * rows, _FEWEST_LESSONS), _MOST_LESSONS)
     return min(wanted, _MOST_CELLS // ((columns + 1) * (1 if classes == 2 else classes)) + 100)
 
@@ -67,7 +68,7 @@ def _made_up(real: Inputs, labels: Array, classes: int, seed: int) -> Inputs:
     """Rows with some cells from another of their class. Rare classes get more than their share."""
     rng, sizes = np.random.default_rng(seed), np.bincount(labels)
     chances = sizes[labels] ** -0.5
-    count = lessons_for(*real.values.shape, classes)
+    count = lessons_for(real.values, classes)
     rows = rng.choice(len(labels), count, p=chances / chances.sum())
     firsts = np.cumsum(sizes) - sizes
     donors = labels.argsort(kind="stable")[firsts[labels[rows]] + rng.integers(sizes[labels[rows]])]

@@ -151,7 +151,7 @@ def _candidates(table: Table, values: Array, importance: Array) -> tuple[Array, 
     )
     pairs = itertools.combinations(numbers[:_MOST_NUMBERS], 2)
     formulas = [(operation, *pair) for pair in pairs for operation in range(len(_OPERATIONS))]
-    usuals = []
+    usuals: list[Usual] = []
     for category in categories[:_MOST_CATEGORIES]:
         leading, levels = numbers[:_NUMBERS_BY_CATEGORY], values[:, category]
         by_level = pd.DataFrame(values[:, leading], columns=leading).groupby(levels)

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from rarefind.arrays import Array
-from rarefind.features.images.backbones import Extractor
 from rarefind.features.images.encoder import ImageEncoder, ImageFeatures
+from rarefind.features.images.views import Extractor
 from rarefind.features.pretrained.weights import Backbone
 from rarefind.methods.learners.predictor import Predictor
 from rarefind.methods.learners.similarity import Kernel

@@ -207,7 +207,7 @@ class Model:
         frame = self.frame(decisions, probabilities)
         if piece.unusable:  # Whole numbers and booleans stay what they are, beside the gaps.
             frame["prediction"] = frame["prediction"].convert_dtypes().drop(index=piece.unusable)
-        outputs = dict(piece.outputs)
+        outputs: dict[str, object] = dict(piece.outputs)
         if self.savings:
             saved = self.savings.expected(probabilities, piece.amounts)
             outputs["expected_saving"] = saved.max(axis=1)

@@ -32,26 +32,10 @@ from rarefind.model.reasons.baseline import Baseline
 FORMAT = 4
 
 # The names and fields of these classes are the format. Changing one needs a migration.
-_KINDS: dict[str, Any] = {
-    kind.__name__: kind
-    for kind in (
-        *(
-            Model,
-            *KINDS,
-            Profile,
-            Baseline,
-            Member,
-            FoldModel,
-            Preparation,
-            Calibration,
-            CutRule,
-            OffsetRule,
-            Costs,
-        ),
-        *STORED,
-        *(kind for source in SOURCES.values() for kind in source.stored),
-    )
-}
+_CLASSES: list[type] = [Model, Profile, Baseline, Member, FoldModel, Preparation, Calibration]
+_CLASSES += [CutRule, OffsetRule, Costs, *KINDS, *STORED]
+_CLASSES += [kind for source in SOURCES.values() for kind in source.stored]
+_KINDS = {kind.__name__: kind for kind in _CLASSES}
 
 
 def save_model(model: Model, path: Path, import_roots: Sequence[str] = ()) -> None:

@@ -173,8 +173,8 @@ def _independent_rows(
         return rows, new_rows
     groups = np.unique(groups, return_inverse=True)[1]
     size = cells.sets.shape[1]
-    counts = np.bincount(groups * size + cells.before, minlength=(groups.max() + 1) * size)
-    counts = counts.reshape(-1, size)
+    flat = np.bincount(groups * size + cells.before, minlength=(groups.max() + 1) * size)
+    counts = flat.reshape(-1, size)
     sizes, shares = counts.sum(axis=1), counts.sum(axis=0) / rows
     spread = ((counts - np.outer(sizes, shares)) ** 2).sum(axis=0)
     # The worst cell speaks for all, since groups may be alike in one range and not in another.

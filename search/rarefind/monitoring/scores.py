@@ -45,7 +45,7 @@ def scores_of(measures: Measures, seed: int) -> tuple[Scores, list[ClassScores]]
 
 
 def has_two_classes(measures: Measures) -> bool:
-    return np.count_nonzero(measures.counts.actual) > 1
+    return int(np.count_nonzero(measures.counts.actual)) > 1
 
 
 def without_own_metric(measures: Measures) -> Measures:

@@ -3,6 +3,7 @@
 from typing import Any, Literal, NotRequired, TypedDict
 
 from rarefind.config.configuration import Params
+from rarefind.data.overview import Overview
 from rarefind.decision.new_ids import NewIds
 
 
@@ -21,13 +22,6 @@ class Budget(TypedDict, total=False):
     registered_model: str | None
     register_unmet: bool
     weights: str | None
-
-
-class Overview(TypedDict):
-    rows: int
-    features: int
-    classes: dict[str, int]
-    images: NotRequired[int]
 
 
 class Manifest(TypedDict):

@@ -2,7 +2,7 @@
 
 import shlex
 from collections import Counter
-from typing import Any
+from typing import Any, Final
 
 from rarefind.config.settings import NO_LATENCY
 from rarefind.files import read_json
@@ -12,7 +12,7 @@ from rarefind.record.folder import StudyFolder
 from rarefind.record.journal import Journal
 from rarefind.record.trial import STATES, Trial, best_of
 
-_FROM_THE_RESULT = ("holdout", "classes", "nested", "limits", "verdict", "model")
+_FROM_THE_RESULT: Final = ("holdout", "classes", "nested", "limits", "verdict", "model")
 _MLFLOW_KEYS = ("tracking_uri", "experiment_id", "run_id", "model_uri")
 
 

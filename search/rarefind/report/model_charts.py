@@ -52,7 +52,8 @@ def against_threshold(folds: Measures, rule: CutRule) -> tuple[Chart, list[str]]
     low, high = np.quantile(np.append(own, rule.cut), [0, 0.9]) if rule.costs else (0.0, 1.0)
     log = not rule.costs and 0 < rule.cut < 0.03
     low, high = rule.cut / 30 if log else min(low, rule.cut), max(high, rule.cut)
-    cuts = np.union1d((np.geomspace if log else np.linspace)(low, high, 200), rule.cut)
+    cuts = np.geomspace(low, high, 200) if log else np.linspace(low, high, 200)
+    cuts = np.union1d(cuts, rule.cut)
     cuts = cuts[cuts <= max(margins.max(), rule.cut)]
     counts = Sweep(goal, truth, rule.positive, margins, np.full(len(margins), goal.common)).counts(
         cuts

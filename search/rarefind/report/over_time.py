@@ -80,7 +80,7 @@ def figures(parts: list[Measures], table: Table) -> list[Figure]:
     for name, out_of, style in (("precision", flagged, "first"), ("recall", rare, "second")):
         at = np.flatnonzero(out_of)
         _line(scores, at, found / np.where(out_of, out_of, 1), style)
-        for one in at:
+        for one in at.tolist():
             tip = f"{name}: {found[one]:,.0f} of {out_of[one]:,.0f}"
             scores.dot(one, found[one] / out_of[one], tip, style)
     caption = (

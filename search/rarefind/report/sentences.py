@@ -7,8 +7,8 @@ from typing import Any
 
 from rarefind.config.settings import GoalSettings
 from rarefind.config.spans import Quota
+from rarefind.data.overview import Overview
 from rarefind.errors import listed, plural
-from rarefind.record.documents import Overview
 
 _NAMES = {
     "gmean": "G-mean",

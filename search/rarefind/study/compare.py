@@ -133,7 +133,8 @@ def _metric(
     folders: list[StudyFolder], points: list[GoalSettings], given: str | None
 ) -> tuple[str, int]:
     """The metric to compare by, and its sign."""
-    signs, aims = {}, {}
+    signs: dict[str, int] = {}
+    aims: dict[str, None] = {}
     for folder, point in zip(folders, points, strict=True):
         manifest, is_own = folder.manifest(), point == own_point(folder)
         signs[manifest["metric"]] = manifest["sign"]

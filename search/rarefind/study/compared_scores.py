@@ -58,7 +58,7 @@ def judgement_at(study: Study, point: GoalSettings) -> Judgement:
     if point == study.operating_point():
         return study.folder.finished_result()
     model, outputs = load_sealed(study.folder.model_file), load_arrays(study.folder.outputs_file)
-    return conclude(study, point, model.members, model.encoders, **outputs).result
+    return conclude(study, point, model.members, model.encoders, baseline=None, **outputs).result
 
 
 def study_score(
@@ -167,4 +167,4 @@ def intervals_of(
 
 def _shared(first: list[Answers], second: list[Answers]) -> float:
     rows = [np.concatenate([part.rows for part in own]) for own in (first, second)]
-    return len(np.intersect1d(*rows)) / max(len(np.unique(own)) for own in rows)
+    return len(np.intersect1d(rows[0], rows[1])) / max(len(np.unique(own)) for own in rows)

@@ -39,7 +39,7 @@ def column_importance(
     rows, weights = even_sample(problem.splits.validation(fold), table.labels, most, rng)
 
     # A copy of the rows for each name, and a last one that is left as it is.
-    copies = [*places, -1]
+    copies = np.array([*places, -1])
     donors = np.concatenate([rng.choice(problem.splits.scored, len(rows)) for _ in copies])
     is_given = raw.only(np.repeat(copies, len(rows)))
     predicted = fold_probabilities(

@@ -60,7 +60,7 @@ class Speed:
 def choice_seconds(study: Study, likely_members: Sequence[Trial], workers: int) -> float:
     """A guess, with a student as if it were needed."""
     folds, trials = len(study.splits), [sum(trial.seconds.values()) for trial in likely_members]
-    lessons = lessons_for(*study.table.values.shape, len(study.table.classes))
+    lessons = lessons_for(study.table.values, len(study.table.classes))
     student = (folds + 1) * lessons * 4e-5 * min(len(study.table.classes) - 1, 4)
     return 1 + (1.5 * sum(trials) / folds + student) / workers
 

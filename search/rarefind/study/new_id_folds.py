@@ -32,7 +32,7 @@ class NewIdFolds:
             return None
         known = [part.strip() for name in settings.keep for part in [name, *name.split(",")]]
         found = find_repeated_id(table, study.splits.scored, known)
-        return found and cls(study, found.column, found.codes)
+        return cls(study, found.column, found.codes) if found else None
 
     def seconds(self, likely_members: list[Trial], workers: int) -> float:
         each = [sum(trial.seconds.values()) for trial in likely_members[:_MOST_MEMBERS]]

@@ -1,6 +1,6 @@
 """Members that are one model, fitted on all the searched rows, in place of one for each fold."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -60,7 +60,8 @@ class QuickMembers:
             folds = self._fitted("folds", [quick.member for quick in each], splits)
             if any(quick.member.trial not in folds for quick in each):
                 return []
-        executor, blocks, tasks = self._scheduler.executor, {}, {}
+        blocks: dict[str, Callable[[], Array]] = {}
+        executor, tasks = self._scheduler.executor, {}
         for quick in each:
             blocks |= self._features.shared(quick.member.config, executor)
         pairs = [(splits, fold) for fold in range(len(splits))] + [(splits.as_one_fit(), 0)]

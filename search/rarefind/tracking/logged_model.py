@@ -53,7 +53,7 @@ class Logged:
     model_id: str | None = None  # A server before MLflow 3 has none.
 
     def is_source_of(self, version: ModelVersion) -> bool:
-        return self.source.rpartition("/")[2] in version.source.split("/")
+        return self.source.rpartition("/")[2] in (version.source or "").split("/")
 
 
 class RunModels:

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 from datetime import date
-from typing import Any, Self
+from typing import Any, Self, TypeGuard
 
 import numpy as np
 import pandas as pd
@@ -75,7 +75,7 @@ class DateColumn(Column):
         if len(sample.values) < _FEWEST_LOOSE and any(map(_VERSION.fullmatch, words)):
             return None
         column = replace(self, order=_order(sample, texts))
-        whole = [typed_days(value) for value in sample.values if _is_typed(value)]  # type: ignore[arg-type]
+        whole: list[float | None] = [*map(typed_days, filter(_is_typed, sample.values))]
         whole += [each.days(column.order, 0) for each in texts.values() if not each.is_short]
         if short := [each for each in texts.values() if each.is_short]:
             column = column._with_century(sample, short, whole)
@@ -220,7 +220,7 @@ def _are_iso(cells: pd.Series) -> bool:
     return bool(cells.str.fullmatch(_ISO, na=True).all())
 
 
-def _is_typed(value: object) -> bool:
+def _is_typed(value: object) -> TypeGuard[date | np.datetime64]:
     return isinstance(value, date | np.datetime64)
 
 

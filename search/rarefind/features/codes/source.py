@@ -96,7 +96,8 @@ class CodeSource(FeatureSource):
         names += [(name, parts.column.name) for parts in hierarchies for name in parts.names()]
         keys = _telling_keys(fold, operands, [raw for _, raw in names])
 
-        kept, levels, statistics, own = [], [], [], []
+        levels: list[Array] = []
+        kept, statistics, own = [], [], []
         for key in keys:
             hashes, places = np.unique(_hashes(operands, np.array([key])), return_inverse=True)
             if sum(map(len, levels)) + len(hashes) > _MOST_LEVELS_STORED:

@@ -28,7 +28,6 @@ from rarefind.features.source import FeatureSource, FoldRows, StudyContext, opti
 
 _FEATURES = [8, 20, 50]
 _SCREENING_ROWS = 4000  # Per class.
-_SCREENING = {"n_estimators": 40, "max_depth": 3, "learning_rate": 0.25, "max_bin": 32}
 _SECONDS_PER_SCREENED_CELL = 3e-7
 _FOLLOWS_THE_CLOCK, _ROWS_CORRELATED = 0.9, 1000  # Rank correlation.
 
@@ -174,7 +173,15 @@ def _ranked(fold: FoldRows, windows: object) -> tuple[Recipe, Array]:
     cells = np.hstack([history, fold.inputs.values[rows].clip(-1e30, 1e30)], dtype=np.float32)
     labels, gains = np.unique(fold.labels[rows], return_inverse=True)[1], np.zeros(cells.shape[1])
     if labels.any():
-        booster = XGBoost(**_SCREENING, colsample_bytree=0.5, n_jobs=1, random_state=fold.seed)
+        booster = XGBoost(
+            n_estimators=40,
+            max_depth=3,
+            learning_rate=0.25,
+            max_bin=32,
+            colsample_bytree=0.5,
+            n_jobs=1,
+            random_state=fold.seed,
+        )
         booster.fit(cells, labels)
         for name, gain in booster.booster_.get_score(importance_type="total_gain").items():
             gains[int(name[1:])] = np.sum(gain)

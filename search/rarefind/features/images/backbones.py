@@ -1,81 +1,19 @@
-"""Pretrained image networks: their weights, and what is asked of them. This needs no torch."""
+"""Find the weights of a pretrained image network."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache
 from itertools import combinations
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import numpy as np
-
-from rarefind.arrays import Array
 from rarefind.config.plugins import require_extra
 from rarefind.errors import InputError, unknown
-from rarefind.features.pretrained.views import Pools, View
 from rarefind.features.pretrained.weights import Backbone, download, downloaded_before, not_fetched
-
-if TYPE_CHECKING:
-    from rarefind.features.pretrained.network import FrozenNetwork
 
 POOLS = ("head", "avg", "max", "mid")
 POOLINGS = tuple("+".join(some) for size in range(1, 5) for some in combinations(POOLS, size))
-_RECIPE = 1  # Raise it when decoding, resizing or pooling changes.
 _SUFFIXES = (".safetensors", ".pth", ".pt", ".bin")
 _HUB_FILE = "model.safetensors"
-
-
-@dataclass(frozen=True)
-class ImageView(View):
-    size: int
-    mirrored: bool
-
-    def __str__(self) -> str:
-        return f"{self.backbone} at {self.size} px{', mirrored' if self.mirrored else ''}"
-
-    @property
-    def recipe(self) -> str:
-        return f"{self.size}-{'mirrored' if self.mirrored else 'plain'}-{_RECIPE}"
-
-    @property
-    def effort(self) -> float:
-        return self.size**2
-
-    @property
-    def adds_to(self) -> View | None:
-        return ImageView(self.backbone, self.size, False) if self.mirrored else None
-
-    def network(self, backbone: Backbone, *, may_use_gpu: bool) -> "FrozenNetwork":
-        return _network(backbone, self.size, may_use_gpu)
-
-
-@lru_cache(maxsize=4)  # For a worker's next batch or a server's next request.
-def _network(backbone: Backbone, size: int, may_use_gpu: bool) -> "FrozenNetwork":
-    from rarefind.features.images.network import ImageNetwork
-
-    return ImageNetwork(backbone, size, may_use_gpu=may_use_gpu)
-
-
-@dataclass(frozen=True)
-class Extractor:
-    backbone: str
-    size: int = 224
-    pooling: str = "head"
-    flip: bool = False
-
-    def __str__(self) -> str:
-        flips = ", with flips" if self.flip else ""
-        return f"{self.backbone} at {self.size} px, {self.pooling}{flips}"
-
-    @property
-    def views(self) -> list[View]:
-        sides = (False, True) if self.flip else (False,)
-        return [ImageView(self.backbone, self.size, mirrored) for mirrored in sides]
-
-    def features(self, pools: Mapping[View, Pools]) -> Array:
-        sides = [[pools[view][name] for name in self.pooling.split("+")] for view in self.views]
-        return np.mean([np.hstack(side) for side in sides], axis=0)
 
 
 def find_backbone(name: str, place: str | Path | None = None) -> Backbone:

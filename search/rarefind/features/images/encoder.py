@@ -12,7 +12,8 @@ import numpy as np
 from rarefind.arrays import Array
 from rarefind.errors import InputError
 from rarefind.features.fitted import Encoder, Feature, Inputs, Piece, Request
-from rarefind.features.images.backbones import Extractor, find_backbone
+from rarefind.features.images.backbones import find_backbone
+from rarefind.features.images.views import Extractor
 from rarefind.features.pretrained.feature_cache import cache_folder
 from rarefind.features.pretrained.weights import Backbone
 from rarefind.readers.raw_table import RawTable

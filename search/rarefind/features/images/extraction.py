@@ -14,7 +14,7 @@ from rarefind import allocation
 from rarefind.arrays import Array
 from rarefind.data import image_files
 from rarefind.data.image_sources import name_of
-from rarefind.features.images.backbones import Extractor
+from rarefind.features.images.views import Extractor
 from rarefind.features.pretrained.feature_cache import Shelf
 from rarefind.features.pretrained.views import View
 from rarefind.features.pretrained.weights import Backbone
@@ -55,10 +55,9 @@ def extract(
         while len(missing := np.flatnonzero(~shelf.has)):
             show(f"{view}: {shelf.has.sum():,}/{len(distinct):,} images")
             net = view.network(named[view.backbone], may_use_gpu=may_use_gpu)
-            net.expect(len(missing))
             on_gpu, started = net.device == "cuda", time.perf_counter()
             some = missing[: net.batch * (4 if on_gpu else _BATCHES_AT_A_TIME * cores)]
-            contents = [image_files.content_of(sources[row]) for row in readable[firsts[some]]]
+            contents = [image_files.content_of(sources[int(row)]) for row in readable[firsts[some]]]
             pools = net(contents, view, cores)
             shelf.put(some, pools, (time.perf_counter() - started) * cores / len(some), on_gpu)
             if cache and may_write:

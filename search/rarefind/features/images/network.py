@@ -1,11 +1,11 @@
-"""Run a frozen timm network over images, on a GPU or on a tuned CPU path."""
+"""Run a frozen timm network over images."""
 
 import math
 import threading
 import warnings
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
-from typing import Any
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import safetensors.torch
@@ -16,24 +16,23 @@ from PIL import Image
 from rarefind.arrays import Array
 from rarefind.data import image_files
 from rarefind.errors import InputError
-from rarefind.features.images.backbones import POOLS, ImageView, pretrained_config
+from rarefind.features.images.backbones import POOLS, pretrained_config
 from rarefind.features.pretrained.network import FrozenNetwork
 from rarefind.features.pretrained.views import Pools, View
 from rarefind.features.pretrained.weights import Backbone
-from rarefind.logs import logger
-from rarefind.torch_threads import one_thread
+
+if TYPE_CHECKING:
+    from rarefind.features.images.views import ImageView
 
 # On a CPU, a batch whose activations stay in the cache is several times faster than a large one.
 _PIXELS_PER_BATCH = {"cpu": 4 * 224**2, "cuda": 128 * 224**2}
 _MIDDLE = 0.6  # Of the way through a network, where it still tells textures apart.
-_PIXELS_WORTH_FUSING = 30 * 224**2
 
 
 class ImageNetwork(FrozenNetwork):
     def __init__(self, backbone: Backbone, size: int, *, may_use_gpu: bool) -> None:
         model, self._size = _pretrained(backbone, size), size
         self._config = timm.data.resolve_data_config({}, model=model)
-        self._fused: Any = None
         super().__init__(
             f"{backbone.name} at {size} px",
             _Pooled(model.to(memory_format=torch.channels_last), self._config),
@@ -41,14 +40,6 @@ class ImageNetwork(FrozenNetwork):
             np.zeros((size, size, 3), np.uint8),
             may_use_gpu=may_use_gpu,
         )
-        self._may_fuse = self.device == "cpu" and self._dtype is None
-
-    def expect(self, items: int) -> None:
-        """Fusing layers takes a second or two, which pays for all but a few images."""
-        if self._may_fuse and items * self._size**2 >= _PIXELS_WORTH_FUSING:
-            self._may_fuse = False
-            with one_thread():
-                self._fused = _fused(self._module, self._size)
 
     def __call__(self, contents: Sequence[bytes], view: View, threads: int) -> Pools:
         with image_files.quietly():
@@ -56,7 +47,6 @@ class ImageNetwork(FrozenNetwork):
 
     def _decoded(self, content: bytes, view: View) -> Array:
         """timm's own evaluation transform, as one resize of just the part that it keeps."""
-        assert isinstance(view, ImageView)
         size, outer = self._size, math.floor(self._size / self._config["crop_pct"])
         image = image_files.decoded(content, outer)
         scaled = [outer, outer]
@@ -70,15 +60,11 @@ class ImageNetwork(FrozenNetwork):
         )
         how = Image.Resampling[self._config["interpolation"].upper()]
         pixels = np.asarray(image.resize((size, size), how, (left, top, right, bottom), 3.0))
-        return pixels[:, ::-1] if view.mirrored else pixels
+        return pixels[:, ::-1] if cast("ImageView", view).mirrored else pixels
 
-    def _forward(self, items: list[Array]) -> dict[str, torch.Tensor]:
+    def _forward(self, items: Sequence[Array]) -> dict[str, torch.Tensor]:
         batch = torch.from_numpy(np.stack(items)).to(self.device)
-        if self._fused is None:
-            outputs = self._module(batch)
-        else:
-            outputs = map(torch.cat, zip(*map(self._fused, batch.split(1)), strict=True))
-        return dict(zip(POOLS, outputs, strict=True))
+        return dict(zip(POOLS, self._module(batch), strict=True))
 
 
 class _Pooled(torch.nn.Module):
@@ -116,28 +102,6 @@ class _Pooled(torch.nn.Module):
         if getattr(self.model, "output_fmt", "NCHW") == "NHWC":
             return layer.flatten(1, 2)
         return layer.flatten(2).transpose(1, 2)
-
-
-def _fused(pooled: torch.nn.Module, size: int) -> Any:
-    """The network for one image, as oneDNN kernels that join each layer with its activation.
-
-    None if it cannot be traced, or does not then give the same answers.
-    """
-    noise = np.random.default_rng(0)
-    first, second = torch.from_numpy(
-        noise.integers(256, size=(2, 1, size, size, 3), dtype=np.uint8)
-    )
-    try:
-        with torch.no_grad(), warnings.catch_warnings(action="ignore"), ExitStack() as stack:
-            stack.callback(torch.jit.enable_onednn_fusion, torch.jit.onednn_fusion_enabled())
-            torch.jit.enable_onednn_fusion(True)
-            fused = torch.jit.freeze(torch.jit.trace(pooled, first, check_trace=False))
-            *_, found = (fused(image) for image in (first, first, second))  # Two runs compile it.
-            pairs = zip(found, pooled(second), strict=True)
-            return fused if all((a - b).norm() <= 1e-3 * b.norm() for a, b in pairs) else None
-    except Exception as error:  # torch is retiring TorchScript, so it may fail in any way.
-        logger.info("The network runs without fused layers: %s", error)
-        return None
 
 
 def _pretrained(backbone: Backbone, size: int) -> Any:

@@ -12,8 +12,9 @@ from rarefind.config.space import Component, load_space
 from rarefind.data.table import Table
 from rarefind.errors import InputError, listed
 from rarefind.features.fitted import Transform
-from rarefind.features.images.backbones import POOLINGS, Extractor, ImageView, find_backbone
+from rarefind.features.images.backbones import POOLINGS, find_backbone
 from rarefind.features.images.encoder import ImageEncoder, ImageFeatures
+from rarefind.features.images.views import Extractor, ImageView
 from rarefind.features.pretrained.weights import Backbone, is_sentence_encoder, same_backbone
 from rarefind.features.source import FeatureSource, FoldRows, StudyContext
 

@@ -10,7 +10,7 @@ from rarefind.arrays import Array
 from rarefind.config.configuration import Options
 from rarefind.data.image_files import digest_of
 from rarefind.errors import InputError
-from rarefind.features.images.backbones import Extractor
+from rarefind.features.images.views import Extractor
 from rarefind.features.pretrained.shards import ShardedExtraction
 from rarefind.features.pretrained.views import View
 from rarefind.features.pretrained.weights import Backbone

@@ -12,8 +12,9 @@ from rarefind.arrays import Array
 from rarefind.data import image_sources
 from rarefind.data.image_table import read_rows
 from rarefind.errors import InputError, unknown
-from rarefind.features.images.backbones import POOLINGS, Extractor, find_backbone
+from rarefind.features.images.backbones import POOLINGS, find_backbone
 from rarefind.features.images.extraction import Extracted, extract
+from rarefind.features.images.views import Extractor
 from rarefind.features.pretrained.feature_cache import cache_folder
 
 

@@ -1,11 +1,10 @@
 """Run a frozen network on a GPU if one works, in the precision and the batches that suit it."""
 
-import itertools
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import TypeVar
+from itertools import batched
 
 import torch
 
@@ -16,7 +15,6 @@ from rarefind.features.pretrained.views import Pools, View, are_finite, joined
 from rarefind.logs import logger
 from rarefind.torch_threads import one_thread
 
-T = TypeVar("T")
 _DECODERS_FOR_A_GPU = 4  # One thread decodes far fewer items than a GPU can take.
 # torch's own allocator has an error class. cuBLAS, cuDNN and the driver have only these words.
 _OUT_OF_MEMORY = re.compile(r"allocat|alloc_failed|out of memory", re.IGNORECASE)
@@ -41,19 +39,17 @@ class FrozenNetwork:
         if (self._gpu_problem or not may_use_gpu) and (problem := self._move_to("cpu", sample)):
             raise InputError(f"{title} cannot run: {problem}")
 
-    def expect(self, items: int) -> None:
-        """A chance to get ready, where that pays for so many."""
-
     def __call__(self, contents: Sequence[bytes], view: View, threads: int) -> Pools:
         decode: Callable[[bytes], Array] = partial(self._decoded, view=view)
         if self._may_use_gpu and devices.choose(devices.TORCH, self._gpu_problem) == "cuda":
             threads = max(threads, min(allocation.cores(), _DECODERS_FOR_A_GPU))
         with one_thread(), ThreadPoolExecutor(threads) as pool:
             if self.device == "cuda":  # The threads decode ahead while the GPU works.
-                found = [*map(self._halving, _batches(pool.map(decode, contents), self.batch))]
+                items = pool.map(decode, contents)
+                found = [*map(self._halving, batched(items, self.batch))]
                 torch.cuda.empty_cache()  # Other workers and XGBoost share the GPU.
             else:  # A whole batch per core beats all cores on one batch.
-                batches = _batches(contents, self.batch)
+                batches = batched(contents, self.batch)
                 found = [*pool.map(lambda some: self._halving([*map(decode, some)]), batches)]
         return joined(found)
 
@@ -61,7 +57,7 @@ class FrozenNetwork:
         """An item as the network takes it."""
         raise NotImplementedError
 
-    def _forward(self, items: list[Array]) -> dict[str, torch.Tensor]:
+    def _forward(self, items: Sequence[Array]) -> dict[str, torch.Tensor]:
         """Items by features, under each way to pool them."""
         raise NotImplementedError
 
@@ -75,7 +71,7 @@ class FrozenNetwork:
             return str(error).strip().partition("\n")[0] or type(error).__name__
         return None
 
-    def _halving(self, items: list[Array]) -> Pools:
+    def _halving(self, items: Sequence[Array]) -> Pools:
         if len(items) <= self.batch:
             try:
                 return self._run(items)
@@ -84,9 +80,9 @@ class FrozenNetwork:
                     raise
             self.batch = len(items) // 2
             torch.cuda.empty_cache()
-        return joined([self._halving(some) for some in _batches(items, self.batch)])
+        return joined([self._halving(some) for some in batched(items, self.batch)])
 
-    def _run(self, items: list[Array]) -> Pools:
+    def _run(self, items: Sequence[Array]) -> Pools:
         """Only finite features leave here: they go into a cache that other studies read."""
         dtype = self._dtype
         pools = self._in_precision(items, dtype)
@@ -98,7 +94,7 @@ class FrozenNetwork:
             raise RuntimeError("the network gives features that are not finite")
         return pools
 
-    def _in_precision(self, items: list[Array], dtype: torch.dtype | None) -> Pools:
+    def _in_precision(self, items: Sequence[Array], dtype: torch.dtype | None) -> Pools:
         with torch.no_grad(), torch.autocast(self.device, dtype, enabled=dtype is not None):
             outputs = self._forward(items)
         return {name: part.float().cpu().numpy() for name, part in outputs.items()}
@@ -115,9 +111,3 @@ def _fast_dtype(device: str) -> torch.dtype | None:
 def _is_out_of_memory(error: Exception) -> bool:
     is_typed = isinstance(error, MemoryError | torch.OutOfMemoryError)
     return is_typed or _OUT_OF_MEMORY.search(str(error)) is not None
-
-
-def _batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
-    rest = iter(items)
-    while batch := list(itertools.islice(rest, size)):
-        yield batch

@@ -45,7 +45,6 @@ class ExtractTask:
         machine = workspace.machine
         with workspace.stage("extract"):
             net = self.view.network(self.backbone(), may_use_gpu=machine.may_use_gpu)
-            net.expect(len(workspace.problem.table.labels))
             started = time.perf_counter()
             pools = net(self.contents, self.view, machine.cores)
         on_gpu, seconds = net.device == "cuda", time.perf_counter() - started

@@ -1,19 +1,13 @@
-"""Sentence encoders: their files, and what is asked of them. This needs no torch."""
+"""Find the files of a sentence encoder."""
 
 import io
-from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 from zipfile import ZipFile, ZipInfo
 
 from rarefind.config.plugins import require_extra
 from rarefind.errors import InputError
-from rarefind.features.pretrained.views import View
 from rarefind.features.pretrained.weights import Backbone, download, downloaded_before, not_fetched
-
-if TYPE_CHECKING:
-    from rarefind.features.pretrained.network import FrozenNetwork
 
 # As sentence-transformers saves a model. A backbone's weights are a zip archive of these.
 FILES = (
@@ -21,31 +15,6 @@ FILES = (
     *("tokenizer.json", "model.safetensors"),
 )
 EMBEDDING = "embedding"  # The one pooling.
-_RECIPE = 1  # Raise it when tokens or pooling change.
-_CHARACTERS_READ = 5000  # More than any encoder has tokens for.
-
-
-@dataclass(frozen=True)
-class TextView(View):
-    @property
-    def recipe(self) -> str:
-        return f"text-{_RECIPE}"
-
-    def network(self, backbone: Backbone, *, may_use_gpu: bool) -> "FrozenNetwork":
-        return _network(backbone, may_use_gpu)
-
-
-@lru_cache(maxsize=2)  # For a worker's next batch or a server's next request.
-def _network(backbone: Backbone, may_use_gpu: bool) -> "FrozenNetwork":
-    require_extra("transformers", "A sentence encoder")
-    from rarefind.features.sentences.network import SentenceNetwork
-
-    return SentenceNetwork(backbone, may_use_gpu=may_use_gpu)
-
-
-def content_of(text: str) -> bytes:
-    """Line ends differ between files, and some tokenizers would tell them apart."""
-    return " ".join(text[:_CHARACTERS_READ].split()).encode(errors="replace")
 
 
 def full_name(name: str) -> str:

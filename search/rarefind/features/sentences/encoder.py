@@ -8,7 +8,8 @@ from rarefind.arrays import Array
 from rarefind.data.columns.text import text_of, texts_of
 from rarefind.features.fitted import Encoder, Inputs, Piece, Request
 from rarefind.features.pretrained.weights import Backbone
-from rarefind.features.sentences.backbones import EMBEDDING, TextView, content_of, find_encoder
+from rarefind.features.sentences.backbones import EMBEDDING, find_encoder
+from rarefind.features.sentences.views import TextView, content_of
 from rarefind.readers.conventions import Conventions
 
 

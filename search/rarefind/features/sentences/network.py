@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import safetensors.torch
@@ -41,13 +42,13 @@ class SentenceNetwork(FrozenNetwork):
 
     def __call__(self, contents: Sequence[bytes], view: View, threads: int) -> Pools:
         order = np.argsort([*map(len, contents)])  # Like lengths need little padding.
-        found = super().__call__([contents[at] for at in order], view, threads)
+        found = super().__call__([contents[at] for at in order.tolist()], view, threads)
         return {EMBEDDING: found[EMBEDDING][np.argsort(order)]}
 
     def _decoded(self, content: bytes, view: View) -> Array:
         return np.array(self._tokenizer.encode(content.decode()).ids or [self._padding])
 
-    def _forward(self, items: list[Array]) -> dict[str, torch.Tensor]:
+    def _forward(self, items: Sequence[Array]) -> dict[str, torch.Tensor]:
         rows = [*map(torch.from_numpy, items)]
         ids = pad_sequence(rows, True, self._padding).to(self.device)
         is_token = pad_sequence([*map(torch.ones_like, rows)], True).to(self.device)
@@ -62,8 +63,9 @@ def _pretrained(config: dict[str, object], weights: bytes) -> torch.nn.Module:
     transformers.logging.disable_progress_bar()
     plain = {key: value for key, value in config.items() if not key.endswith(_NAMING_CODE)}
     described = transformers.AutoConfig.for_model(str(plain.pop("model_type")), **plain)
+    kind: Any = transformers.MODEL_MAPPING[type(described)]
     with torch.random.fork_rng(devices=[]):
-        module, loading = transformers.MODEL_MAPPING[type(described)].from_pretrained(
+        module, loading = kind.from_pretrained(
             None,
             config=described,
             state_dict=safetensors.torch.load(weights),

@@ -18,15 +18,10 @@ from rarefind.errors import InputError
 from rarefind.features.pretrained.shards import ShardedExtraction
 from rarefind.features.pretrained.views import View
 from rarefind.features.pretrained.weights import Backbone, is_sentence_encoder, same_backbone
-from rarefind.features.sentences.backbones import (
-    EMBEDDING,
-    TextView,
-    content_of,
-    find_encoder,
-    full_name,
-)
+from rarefind.features.sentences.backbones import EMBEDDING, find_encoder, full_name
 from rarefind.features.sentences.encoder import SentenceEncoder, block_name
 from rarefind.features.sentences.projection import Projection, SentenceFeatures, fit_projection
+from rarefind.features.sentences.views import TextView, content_of
 from rarefind.features.source import FeatureSource, FoldRows, StudyContext, optional
 
 _SECONDS_PER_ROW = 2e-5

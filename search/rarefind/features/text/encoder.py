@@ -36,7 +36,7 @@ class TextEncoder(Encoder):
     def encode_one(
         self, record: Mapping[str, object], values: Array, written: Conventions
     ) -> Mapping[str, Array]:
-        blocks = {}
+        blocks: dict[str, Array] = {}
         for column, kinds in self.kinds.items():
             blocks |= count_blocks(column, kinds, [text_of(record[column])])
         return blocks

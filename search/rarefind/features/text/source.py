@@ -18,7 +18,8 @@ from rarefind.features.text.ngrams import CHARACTERS, READ, WORDS, count_ngrams
 from rarefind.features.text.vocabulary import Vocabulary
 from rarefind.features.text.wording import TextFeatures, Wording
 
-_CHOICES = {USE: (True, False), "characters": ("none", "short", "all")}
+_CHARACTERS = ("none", "short", "all")
+_CHOICES = {USE: (True, False), "characters": _CHARACTERS}
 _SHORT = 150  # The mean length of a column's texts.
 # A character makes two runs of characters, and about a third of a word or pair.
 _NGRAMS_PER_CHARACTER = {WORDS: 0.35, CHARACTERS: 2.0}
@@ -89,7 +90,7 @@ class TextSource(FeatureSource):
         return ngrams * (_SECONDS_PER_NGRAM + _SECONDS_PER_NGRAM_AND_FIT * fits)
 
     def encoder(self, used: Sequence[Options], *, for_estimate: bool) -> TextEncoder:
-        widest = max((options["characters"] for options in used), key=_CHOICES["characters"].index)
+        widest = max((options["characters"] for options in used), key=_CHARACTERS.index)
         return TextEncoder(_kinds(self._table, widest))
 
     @property
@@ -126,7 +127,7 @@ def _ngram_count(table: Table, characters: str) -> float:
 
 def _affordable_characters(table: Table) -> list[str]:
     """The choices that differ on this table and fit in memory, from the one to start with."""
-    counts = {choice: _ngram_count(table, choice) for choice in _CHOICES["characters"]}
+    counts = {choice: _ngram_count(table, choice) for choice in _CHARACTERS}
     choices = ["short" if counts["none"] < counts["short"] <= _MOST_NGRAMS_AT_FIRST else "none"]
     for choice in ("short", "all"):
         if counts[choices[-1]] < counts[choice] <= _MOST_NGRAMS_TRIED:

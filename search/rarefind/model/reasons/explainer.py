@@ -63,8 +63,8 @@ class Explainer:
                 at, name = np.flatnonzero((leading == place).any(axis=1)), self._names[place]
                 values = cells(name, rows[at])
                 details = self.details(name, some.take(at), own[at], values)
-                parts = zip(at.tolist(), values, effects[at, place].tolist(), details, strict=True)
-                told |= {(row, place): Reason(name, *rest) for row, *rest in parts}
+                for row, value, detail in zip(at.tolist(), values, details, strict=True):
+                    told[row, place] = Reason(name, value, float(effects[row, place]), detail)
             for row, places in enumerate(leading.tolist()):
                 found.append([told[row, place] for place in places if place >= 0])
         return found
