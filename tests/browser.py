@@ -61,8 +61,9 @@ def assert_shows_in_force(page, url, result, goal, *, replaced):
     )
     shown = precision.get_by_role("cell").nth(1).inner_text()
     assert float(shown) == pytest.approx(result.holdout["precision"]["value"])
-    precision.get_by_role("link").last.click()
-    expect(page).to_have_url(re.compile(ids["model_id"]))
+    link = precision.get_by_role("link").last
+    expect(link).to_have_attribute("href", re.compile(ids["model_id"]))
+    page.goto(f"{url}/{link.get_attribute('href')}")  # A click would open another tab.
     expect(main).to_contain_text("About this logged model")
     says_what_is_in_force()
     open_version(ids)

@@ -18,6 +18,7 @@ CHEAP = {
     "resamplers": ["none", "class_weights", "smote", "random_under"],
     "learners": ["logistic_regression", "decision_tree"],
 }
+NO_FEATURES = {"features": {"codes": False, "generated": False}}
 QUICK = {
     "space": CHEAP,
     "trials": 6,

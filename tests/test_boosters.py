@@ -87,7 +87,7 @@ def test_rows_to_stop_on_are_real_and_apart_from_the_fit_and_the_validation(sear
     GIVEN.clear()
     one_trial(search, frame, "witness", options, "random_over", **split)
 
-    assert len(GIVEN) == 2
+    assert len(GIVEN) == 2 + ("time_column" in split)  # In time order, the model is a last fit.
     for given in GIVEN:
         ((watched, labels),) = given["stop"]
         assert not watched["y"].duplicated().any()

@@ -49,7 +49,7 @@ class Mine(LogisticRegression):
 
 before = dict(os.environ), signal.getsignal(signal.SIGTERM)
 for seed in (0, 1):
-    space = {"learners": {"mine": {"import": Mine, "C": [0.1, 1.0]}}}
+    space = {"grid": True, "learners": {"mine": {"import": Mine, "C": [0.1, 1.0]}}}
     settings = dict(target="label", space=space, seed=seed, workers=1, tracking_uri="none")
     result = rarefind.search(imbalanced(), **settings)
     assert result.trials["complete"] == 2 and len(result.predict(imbalanced())) == 600

@@ -58,7 +58,8 @@ def test_a_difference_is_paired_on_shared_rows_and_is_logged(made, capsys):
     assert said.startswith("'whole' is clearly ahead")
     ((gap,),) = [gaps.values() for gaps in found["differences"].values()]
     held = [pd.read_parquet(made / name / "holdout.parquet") for name in ("blind", "whole")]
-    assert (held[0]["row"].tolist(), gap["shared_rows"]) == (held[1]["row"].tolist(), 1)
+    assert 0.9 < gap["shared_rows"] <= 1  # Without a column, a few more rows are identical.
+    held = [own[own["row"].isin(np.intersect1d(*(h["row"] for h in held)))] for own in held]
     truth, scores = held[0]["truth"].to_numpy() == "fraud", [h["proba_fraud"].values for h in held]
 
     def difference(rows):

@@ -218,7 +218,7 @@ def test_a_cancelled_slurm_job_passes_the_signal_on_and_is_not_requeued():
     path = stand_in(
         "python",
         """case $* in
-        *ray_node*) echo 127.0.0.1:1; exec cat >/dev/null ;;
+        *ray.node*) echo 127.0.0.1:1; exec cat >/dev/null ;;
         *attempt*) trap 'touch saved; exit 143' TERM; touch started; while sleep 0.05; do :; done
         esac""",
     )

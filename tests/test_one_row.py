@@ -168,7 +168,13 @@ def test_members_share_equal_transforms_and_score_as_they_would_apart(model, mon
 
 @pytest.mark.parametrize("classes", [2, 4])
 @pytest.mark.parametrize(
-    "params", [{"max_depth": 7}, {"num_parallel_tree": 2}, {"booster": "dart", "rate_drop": 0.3}]
+    "params",
+    [
+        {"max_depth": 7},
+        {"num_parallel_tree": 2},
+        {"booster": "dart", "rate_drop": 0.3},
+        {"one_drop": 1},
+    ],
 )
 def test_one_row_gets_the_margins_of_xgboost_itself(classes, params):
     rng = np.random.default_rng(classes)

@@ -9,7 +9,7 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from helpers import imbalanced, optuna_trials
+from helpers import NO_FEATURES, imbalanced, optuna_trials
 from rarefind import BoostedOneVsOneClassifier
 
 
@@ -103,7 +103,7 @@ def test_a_search_shares_pair_fits_between_thresholds(search):
             "accuracy_threshold": [0.5, 0.7, 0.9, 1.0],
         }
     }
-    result = search(imbalanced(300, (0.6, 0.2, 0.2)), space={"learners": learner})
+    result = search(imbalanced(300, (0.6, 0.2, 0.2)), space={"learners": learner} | NO_FEATURES)
     assert result.trials["complete"] == 4
     assert len(Counting.sizes) <= 3 * 3 * 3  # Folds, pairs, fits.
 

@@ -16,7 +16,7 @@ from sklearn.model_selection import cross_val_score
 
 import rarefind
 import user_code
-from helpers import CHEAP, QUICK, imbalanced, optuna_trials
+from helpers import CHEAP, NO_FEATURES, QUICK, imbalanced, optuna_trials
 from rarefind import InputError, SearchError
 from rarefind.execution import executor
 from rarefind.methods.catalog import LEARNERS, RESAMPLERS
@@ -134,7 +134,7 @@ def test_a_resampler_is_given_training_rows_only(search, frame, split):
     from rarefind.record.study import Study
 
     user_code.SEEN.clear()
-    space = {"resamplers": ["user_code:Spy"], "learners": ["logistic_regression"]}
+    space = {"resamplers": ["user_code:Spy"], "learners": ["logistic_regression"], "grid": True}
     result = search(frame.assign(key=np.arange(600) // 5), space=space, **split)
     study = Study(StudyFolder(result.study))
     assert [y.tolist() for _, y in user_code.SEEN] == [
@@ -234,7 +234,7 @@ def test_library_estimators_plug_in_by_path(search, frame):
             },
         },
     }
-    result = search(frame, space=space)
+    result = search(frame, space=space | NO_FEATURES)
     assert (result.trials["complete"], result.trials["failed"]) == (3, 0)
     rate = (frame["label"] == "fraud").mean()
     assert result.predict_proba(frame)[:, 0].mean() == pytest.approx(rate, rel=0.15)

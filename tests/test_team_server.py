@@ -15,6 +15,7 @@ import psutil
 import pytest
 import requests
 from mlflow import MlflowClient, pyfunc
+from mlflow.artifacts import download_artifacts
 
 import rarefind
 from browser import assert_shows_in_force, mlflow_page
@@ -103,7 +104,8 @@ def test_a_member_registers_a_model_and_a_stranger_is_refused(folder, search, fr
             assert len(MlflowClient(url).search_model_versions("name = 'f'")) == 1
             rows = frame.drop(columns="label")
             monkeypatch.setattr(sys, "path", [*sys.path])  # MLflow adds the model's code to it.
-            served = pyfunc.load_model("models:/f/1", suppress_warnings=True).predict(rows)
+            place = download_artifacts("models:/f/1", tracking_uri=url, registry_uri=url)
+            served = pyfunc.load_model(place, suppress_warnings=True).predict(rows)
             pd.testing.assert_frame_equal(served, result.model.predict_frame(rows))
             assert list((folder / "artifacts").rglob("report.html"))
             change_the_rule_and_restore_it(result, port, member)

@@ -11,9 +11,9 @@ def deal(units: Array, labels: Array, shares: Array, rng: np.random.Generator) -
     A unit's stratum is its rarest class. Within a stratum, its chance of each part depends on
     nothing about it: placing large units to even out the rows would make an unfair sample.
     """
-    units = np.unique(units, return_inverse=True)[1]
+    _, firsts, units = np.unique(units, return_index=True, return_inverse=True)
     totals, sizes = np.bincount(labels), np.bincount(units)
-    waiting = rng.permutation(len(sizes))
+    waiting = rng.random(len(units))[firsts].argsort()
     part, dealt = np.empty(len(sizes), int), np.zeros(len(shares))
     for label in np.argsort(totals, kind="stable"):
         own_rows = np.bincount(units[labels == label], minlength=len(sizes))
@@ -23,7 +23,9 @@ def deal(units: Array, labels: Array, shares: Array, rng: np.random.Generator) -
             # Systematic sampling from a random start gives every part units of every size.
             stratum = stratum[np.lexsort((sizes[stratum], own_rows[stratum]))]
             parts = np.roll(_interleaved(parts), rng.integers(len(parts)))
-        part[stratum] = parts
+        # Like units take their parts in blocks, so a few more twins move few other rows, and two
+        # studies of one table with other columns share nearly all of their holdout.
+        part[stratum] = parts[np.lexsort((parts, sizes[stratum], own_rows[stratum]))]
         dealt += np.bincount(parts, minlength=len(shares))
     return part[units]
 

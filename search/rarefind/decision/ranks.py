@@ -11,7 +11,7 @@ from rarefind.decision.counts import share
 def rank_cells(scores: Array, cuts: Array) -> Array:
     """Odd cells hold the scores equal to a cut, and even cells those between two cuts."""
     below = np.searchsorted(cuts, scores)
-    return 2 * below + (np.append(cuts, np.inf)[below] == scores)
+    return 2 * below + (np.concatenate([cuts, [np.inf]])[below] == scores)
 
 
 def thinned(cuts: Array, most: int) -> Array:

@@ -27,6 +27,11 @@ from rarefind.tasks import Attempt, Task
 CACHE_BYTES = 400 * 2**20
 
 
+def fits_again(table: Table, *, is_tuned: bool, is_grid: bool) -> bool:
+    """Whether the model is one fit on all searched rows, and not the mean of its folds."""
+    return table.times is not None and is_tuned and not is_grid
+
+
 @dataclass(frozen=True)
 class Problem:
     table: Table
@@ -43,8 +48,7 @@ class Problem:
 
     @property
     def fits_again(self) -> bool:
-        """Whether the model is one fit on all searched rows, and not the mean of its folds."""
-        return self.table.times is not None and self.goal.tuned and not self.toolkit.space.grid
+        return fits_again(self.table, is_tuned=self.goal.tuned, is_grid=self.toolkit.space.grid)
 
     def may_choose(self, name: str) -> bool:
         """Whether the search sets `prepare.NAME` by itself.

@@ -1,10 +1,12 @@
 """The JSON documents of a study folder. A key that is not required is absent in older formats."""
 
-from typing import Any, Literal, NotRequired, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, NotRequired, TypedDict
 
 from rarefind.config.configuration import Params
 from rarefind.data.overview import Overview
-from rarefind.decision.new_ids import NewIds
+
+if TYPE_CHECKING:  # `status` and `--help` load no NumPy.
+    from rarefind.decision.new_ids import NewIds
 
 
 class Budget(TypedDict, total=False):
@@ -97,6 +99,7 @@ class Interface(TypedDict):
     """What a served model takes and gives."""
 
     inputs: list[str]
+    optional_inputs: NotRequired[list[str]]
     outputs: list[str]
     classes: list[Any]
     image_column: NotRequired[str | None]
@@ -112,7 +115,7 @@ class Judgement(TypedDict):
     classes: dict[str, dict[str, Any]]
     confusion: list[list[int]]
     limits: list[dict[str, Any]]
-    new_ids: NotRequired[NewIds | None]
+    new_ids: NotRequired["NewIds | None"]
     given_up: NotRequired[dict[str, Interval] | None]  # Each score, minus that of the ensemble.
 
 

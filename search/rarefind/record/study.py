@@ -15,7 +15,7 @@ from rarefind.decision.measures import Measures
 from rarefind.decision.rule import rule_from_json
 from rarefind.decision.truth import Truth
 from rarefind.errors import InputError
-from rarefind.evaluation.workspace import Problem
+from rarefind.evaluation.workspace import Problem, fits_again
 from rarefind.files import read_json
 from rarefind.methods.toolkit import Toolkit
 from rarefind.record.array_files import load_arrays, load_table
@@ -42,6 +42,13 @@ class Study:
         if goal.limits and is_one_sided and self.manifest["format"] >= 4:
             pruning_goal = replace(goal, metric="average_precision", limits=())
         return Problem(self.table, self.splits, goal, toolkit, self.settings.seed, pruning_goal)
+
+    @property
+    def was_fitted_again(self) -> bool:
+        """It needs no `problem`, which would import the study's plug-ins."""
+        is_tuned, is_grid = self.settings.rule != "plain", self.manifest["space"].get("grid", False)
+        is_new = self.manifest["format"] >= 4
+        return is_new and fits_again(self.table, is_tuned=is_tuned, is_grid=is_grid)
 
     @property
     def is_outer(self) -> bool:

@@ -33,7 +33,7 @@ def write_report(study: Study, result: StudyResult, trials: list[Trial] | None =
         name=study.manifest["name"],
         manifest=study.manifest,
         summary=summary,
-        fits_again=study.problem.fits_again and study.manifest["format"] >= 4,
+        fits_again=study.was_fitted_again,
         metric=metric,
         progress=search_charts.progress(trials, sign, metric),
         pairs=search_charts.pairs(trials, sign),

@@ -85,6 +85,7 @@ def conclude(
             "judged_rows": len(cells),
         },
         "interface": {
+            "optional_inputs": [name for each in encoders for name in each.optional_names()],
             "inputs": model.input_names,
             "outputs": model.output_names,
             "classes": model.classes,

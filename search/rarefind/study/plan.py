@@ -29,7 +29,7 @@ from rarefind.methods.toolkit import Toolkit
 from rarefind.monitoring.bands import Subgroups
 from rarefind.record.array_files import load_table
 from rarefind.record.folder import StudyFolder
-from rarefind.study.space_check import check_space
+from rarefind.study.space_check import check_named_categories, check_space
 from rarefind.study.subgroups import find_subgroups
 
 
@@ -147,6 +147,7 @@ def _plan(
     table, notes = read_table(data, y, test, settings, like)
     if table.image_column and settings.space == "default":
         settings, space = settings.model_copy(update={"space": "images"}), load_space("images")
+    check_named_categories(space, table.columns)
     space = _with_features_for(space, table, settings)
     backbones: dict[str, str] = {}
     for name, searched in space.features.items():

@@ -180,8 +180,10 @@ def _signature(interface: Interface) -> ModelSignature:
     types = [label_type] + ["double"] * (len(outputs) - 1)
     if interface.get("image_column"):
         types[-1] = "string"
+    inputs = [ColSpec(AnyType(), name) for name in interface["inputs"]]
+    inputs += [ColSpec(AnyType(), name, False) for name in interface.get("optional_inputs", [])]
     return ModelSignature(
-        inputs=Schema([ColSpec(AnyType(), name) for name in interface["inputs"]]),
+        inputs=Schema(inputs),
         outputs=Schema(list(map(ColSpec, types, outputs))),
         params=ParamSchema(
             [ParamSpec("allow_shift", "boolean", False), ParamSpec("reasons", "long", 0)]

@@ -2,22 +2,35 @@
 
 import atexit
 import logging
+import os
 import shutil
 import sys
 import tempfile
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-ARCHIVE = "rarefind.zip"
+if TYPE_CHECKING:
+    from rarefind.model.model import Model
+
+ARCHIVE, HISTORY = "rarefind.zip", "RAREFIND_HISTORY"
 
 
 class _Served:
     def __init__(self, path: str) -> None:
         from rarefind.model.storage import load_model
 
-        self._model = load_model(Path(path), trust=True)  # MLflow is running its code already.
+        self._trained = load_model(Path(path), trust=True)  # MLflow is running its code already.
+        self._with_history = lru_cache(maxsize=1)(lambda file, _: self._trained.updated(file))
+
+    @property
+    def _model(self) -> "Model":
+        """With the newer rows of the history file, which is read again when it changes."""
+        if not (file := os.environ.get(HISTORY)):
+            return self._trained
+        return self._with_history(file, Path(file).exists() and Path(file).stat().st_mtime_ns)
 
     def predict(self, model_input: pd.DataFrame, params: Any = None) -> pd.DataFrame:
         """A client sees no warnings, so a column with nothing readable in it is an error."""
@@ -26,7 +39,7 @@ class _Served:
         from rarefind.errors import InputError
 
         try:
-            return self._model.predict_frame(model_input, **params or {})
+            return self._model.predict_frame(model_input, **{"allow_shift": False} | (params or {}))
         except InputError as error:  # The server passes on the text of no other kind of error.
             raise MlflowException.invalid_parameter_value(str(error)) from error
 

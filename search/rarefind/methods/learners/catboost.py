@@ -19,6 +19,7 @@ from rarefind.methods.method import Method, Share, Work, estimator
 if TYPE_CHECKING:
     import catboost
 
+_FEWEST_ROWS_TO_SAMPLE = 20  # CatBoost fails where a draw may be empty.
 _MOST_ROWS_AS_OBJECTS = 200  # For so few, a frame takes longer to make than to score.
 
 
@@ -52,6 +53,8 @@ class CatBoost:
         import catboost
 
         params = {key: value for key, value in vars(self).items() if key != "frozen_"}
+        if len(y) < _FEWEST_ROWS_TO_SAMPLE:
+            params["subsample"] = 1.0
         model = catboost.CatBoostClassifier(
             thread_count=params.pop("n_jobs"),
             bootstrap_type="MVS",

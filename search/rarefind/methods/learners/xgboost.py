@@ -89,7 +89,8 @@ class XGBoost:
             return booster.reset()
 
         # Fewer rounds are the start of more, except where later trees reweigh earlier ones.
-        is_prefix = params.get("booster", "gbtree") == "gbtree" and "rate_drop" not in params
+        drops = any(key.endswith("_drop") for key in params)
+        is_prefix = params.get("booster", "gbtree") == "gbtree" and not drops
         shared = memo if is_prefix else no_memo
         self.booster_ = shared(("boosted", repr(params)), lambda: Sized(train(), _bytes)).value
         if (rounds := self.booster_.num_boosted_rounds()) != self.n_estimators:

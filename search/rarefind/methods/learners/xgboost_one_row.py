@@ -23,7 +23,8 @@ class OneRowTrees:
     def of(cls, booster: "xgboost.Booster") -> Self | None:
         """None for what is not a plain sum of trees, such as DART."""
         boosting = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]
-        trees = boosting["model"]["trees"] if boosting["name"] == "gbtree" else []
+        is_plain = boosting["name"] == "gbtree" and "weight_drop" not in boosting["model"]
+        trees = boosting["model"]["trees"] if is_plain else []
         zeros = np.zeros((1, booster.num_features()), np.float32)
         margins = booster.inplace_predict(zeros, predict_type="margin").ravel()
         if not trees or len(trees) != len(margins) * booster.num_boosted_rounds():
