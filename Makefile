@@ -1,13 +1,16 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test test-fast lint
 
 demo: .venv/.base
 	$(BIN)/rarefind run example:digits --time 30s
 
 test: .venv/.dev
 	$(BIN)/pytest -n 2 --dist worksteal
+
+test-fast: .venv/.dev
+	$(BIN)/pytest -n 2 --dist worksteal -m "not slow"
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

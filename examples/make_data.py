@@ -23,6 +23,20 @@ def payments(rows=6000):
     )
 
 
+def cards(rows=8000):
+    """A stolen card is charged far more than its owner spends, whatever that is."""
+    card, fraud = rng.integers(150, size=rows), rng.random(rows) < 0.03
+    usual = rng.lognormal(3, 1.2, 150)[card]
+    return pd.DataFrame(
+        {
+            "time": pd.date_range("2024-01-01", periods=rows, freq="17min"),
+            "card": [f"C{number:03d}" for number in card],
+            "amount": (usual * rng.lognormal(1.3 * fraud, 0.3)).round(2),
+            "fraud": fraud.astype(int),
+        }
+    )
+
+
 def machines(rows=3000):
     kinds = np.array(["none", "wear", "imbalance", "overheating", "leak", "short"])
     kind = rng.choice(6, rows, p=[0.8, 0.08, 0.05, 0.03, 0.03, 0.01])
@@ -51,3 +65,4 @@ if __name__ == "__main__":
             part(flaw).save(folder / f"{number}.jpg")
     payments().to_csv(DATA / "payments.csv", index=False)
     machines().to_csv(DATA / "machines.csv", index=False)
+    cards().to_csv(DATA / "cards.csv", index=False)

@@ -1,4 +1,4 @@
-FROM python:3.11-slim
+FROM python:3.14-slim
 COPY requirements.txt mlflow.sh /opt/server/
 RUN pip install --no-cache-dir -r /opt/server/requirements.txt \
     && useradd --create-home --uid 1000 mlflow \

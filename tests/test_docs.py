@@ -90,7 +90,7 @@ def test_the_resuming_scripts():
     assert rarefind.status("runs/narrower").state == "finished"
 
 
-@pytest.mark.parametrize("name", ["fraud", "faults", "images", "custom"])
+@pytest.mark.parametrize("name", ["fraud", "cards", "faults", "images", "custom"])
 def test_examples(name, weights):
     shutil.copytree(ROOT / "examples", "examples", ignore=shutil.ignore_patterns("data"))
     runpy.run_path("examples/make_data.py", run_name="__main__")

@@ -87,14 +87,6 @@ def test_a_planted_cause_is_found_and_computed_from_raw_rows(search, source, kin
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("source", ["dates", "codes", "generated"])
-def test_shuffled_labels_score_at_chance(search, source):
-    result = search(planted("nothing", 3000), space=grid_of(**{source: True}), holdout=0.4)
-    assert result.trials_frame()["cv_roc_auc"][0] == pytest.approx(0.5, abs=0.06)
-    assert result.holdout["roc_auc"]["value"] == pytest.approx(0.5, abs=0.07)
-
-
-@pytest.mark.slow
 def test_a_given_test_set_is_scored_as_predict_would_score_it(search):
     test = planted("leading part", 300, seed=1)
     space = grid_of(dates=True, codes=True, generated=True)

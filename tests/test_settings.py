@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.naive_bayes import GaussianNB
 
 import rarefind
 from rarefind import InputError
@@ -246,3 +247,13 @@ def test_a_new_setting_joins_the_identity_only_when_it_is_used():
 
     assert identity_of(Later(patience=5, colour="blue"), "f1", {}) == STORED_IDENTITY
     assert identity_of(Later(patience=6), "f1", {}) == STORED_IDENTITY | {"patience": 6}
+
+
+class Annotated(GaussianNB):
+    def fit(self, X: Matrix, y, sample_weight=None):  # noqa: F821
+        return super().fit(X, y, sample_weight)
+
+
+def test_a_plug_in_may_annotate_with_names_that_it_does_not_import(search, frame):
+    result = search(frame, space={"learners": {"mine": {"import": Annotated}}}, trials=1)
+    assert result.trials["complete"] == 1

@@ -1,8 +1,7 @@
 # The image for every pod of a `rarefind launch kuberay` job. Build it in a checkout:
 #   docker build -f launchers/rarefind_launchers/Dockerfile -t IMAGE .
 # For GANs and images, add: --build-arg EXTRAS='[deep]'
-# On Python 3.11, XGBoost and torch would install two releases of NCCL over each other.
-FROM python:3.12-slim
+FROM python:3.14-slim
 
 # GKE mounts the GPU's driver here.
 ENV LD_LIBRARY_PATH=/usr/local/nvidia/lib64

@@ -1,7 +1,7 @@
 """The options of `launch`: the same keys as flags and as Python keywords."""
 
 import re
-from typing import Annotated, Any, Self, TypedDict, TypeVar
+from typing import Annotated, Any, Self, TypedDict
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
@@ -174,10 +174,8 @@ KINDS: dict[str, type[JobOptions]] = {
 }
 GROUPS: tuple[type[JobOptions], ...] = (JobOptions, NodeOptions, UploadOptions, *KINDS.values())
 
-Options = TypeVar("Options", bound=JobOptions)
 
-
-def checked(kind: type[Options], given: dict[str, Any]) -> Options:
+def checked[Options: JobOptions](kind: type[Options], given: dict[str, Any]) -> Options:
     try:
         return validated(kind, given)
     except InputError as error:  # It quotes the value.

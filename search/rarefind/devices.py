@@ -15,7 +15,7 @@ class DeviceUse:
     on_gpu: set[str] = field(default_factory=set)  # The libraries that ran there.
     problems: dict[str, str] = field(default_factory=dict)  # Why each of these could not.
 
-    def add(self, other: "DeviceUse") -> None:
+    def add(self, other: DeviceUse) -> None:
         self.on_gpu |= other.on_gpu
         self.problems |= other.problems
 

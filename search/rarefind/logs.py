@@ -37,7 +37,7 @@ def kept_in(file: Path) -> Iterator[None]:
         stack.enter_context(_attached(handler))
         try:
             yield
-        except (Exception, KeyboardInterrupt):
+        except Exception, KeyboardInterrupt:
             logger.exception("The call stopped early.")
             raise
 

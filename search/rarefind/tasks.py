@@ -3,9 +3,7 @@
 import math
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol, TypeVar
-
-T = TypeVar("T")
+from typing import Any, Literal, Protocol
 
 
 class Task(Protocol):
@@ -70,7 +68,7 @@ class Capacity(Protocol):
     @property
     def gpu_workers(self) -> int: ...
 
-    def share(self, value: T) -> Callable[[], T]:
+    def share[T](self, value: T) -> Callable[[], T]:
         """A function that tasks can carry, and that gives them the value."""
 
 

@@ -55,7 +55,7 @@ def _as_arrow(cells: pd.Series, *, typed: bool) -> pa.Array:
         cells = cells.astype("str")
     try:
         array = pa.array(cells)
-    except (pa.ArrowInvalid, pa.ArrowTypeError):  # Cells of several types.
+    except pa.ArrowInvalid, pa.ArrowTypeError:  # Cells of several types.
         array = pa.array(cells.astype("str"))
     if pa.types.is_dictionary(array.type):
         return array.cast(array.type.value_type)

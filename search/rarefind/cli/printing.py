@@ -26,7 +26,7 @@ def inspection(found: Answer) -> None:
     terminal.print_inspection(found)
 
 
-def evaluation(found: "Evaluation") -> None:
+def evaluation(found: Evaluation) -> None:
     from rarefind.report.evaluation_page import print_evaluation
 
     print_evaluation(found)

@@ -4,12 +4,12 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 # Values of parameters by name: numbers, text, booleans, None, or lists and mappings of those.
-Options: TypeAlias = Mapping[str, Any]
+type Options = Mapping[str, Any]
 # A whole trial: `resampler`, `learner`, and keys such as `learner.max_depth` and `prepare.scale`.
-Params: TypeAlias = dict[str, Any]
+type Params = dict[str, Any]
 
 ROLES = ("resampler", "learner")
 ROWS, COLUMNS = "prepare.sample", "prepare.columns"
@@ -41,7 +41,7 @@ class Config:
     fidelity: Fidelity = Fidelity()
 
     @classmethod
-    def of(cls, params: Options) -> "Config":
+    def of(cls, params: Options) -> Config:
         parts: dict[str, dict[str, Any]] = {}
         for key, value in params.items():
             if key not in (*ROLES, ROWS, COLUMNS):
@@ -90,13 +90,13 @@ class Config:
         resampler, learner = self.resampler.name, self.learner.name
         return learner if resampler == "none" else f"{resampler} + {learner}"
 
-    def with_rows(self, rows: int) -> "Config":
+    def with_rows(self, rows: int) -> Config:
         return replace(self, fidelity=replace(self.fidelity, rows=rows))
 
-    def with_columns(self, columns: int | None) -> "Config":
+    def with_columns(self, columns: int | None) -> Config:
         return replace(self, fidelity=replace(self.fidelity, columns=columns))
 
-    def with_features(self, source: str, options: Options) -> "Config":
+    def with_features(self, source: str, options: Options) -> Config:
         return replace(self, features={**self.features, source: options})
 
     def __eq__(self, other: object) -> bool:

@@ -7,17 +7,18 @@ line here for each field in settings.py, which has the checks and the descriptio
 import inspect
 import os
 import textwrap
+from annotationlib import Format
 from collections.abc import Callable, Mapping, Sequence
 from datetime import timedelta
-from typing import Any, Literal, TypeAlias, TypedDict, TypeVar, get_args
+from typing import Any, Literal, TypedDict, get_args
 
 from rarefind.config.settings import Group
 
-PathLike: TypeAlias = str | os.PathLike[str]
-Names: TypeAlias = str | Sequence[str] | None
-Duration: TypeAlias = float | str | timedelta | None
-Share: TypeAlias = float | str | None
-Floors: TypeAlias = float | str | Sequence[str] | Mapping[Any, float | str] | None
+type PathLike = str | os.PathLike[str]
+type Names = str | Sequence[str] | None
+type Duration = float | str | timedelta | None
+type Share = float | str | None
+type Floors = float | str | Sequence[str] | Mapping[Any, float | str] | None
 
 
 class ReadKeywords(TypedDict, total=False):
@@ -115,17 +116,16 @@ class FeatureKeywords(TypedDict, total=False):
     device: Literal["auto", "cpu"]
 
 
-Function = TypeVar("Function", bound=Callable[..., object])
-
-
-def documented(*groups: type[Group]) -> Callable[[Function], Function]:
+def documented[Function: Callable[..., object]](
+    *groups: type[Group],
+) -> Callable[[Function], Function]:
     """Spell out a function's `**settings: Unpack[...]` in its signature and its docstring."""
     descriptions: dict[str, str | None] = {}
     for group in reversed(groups):  # Of two groups with the same setting, the first describes it.
         descriptions |= {name: field.description for name, field in group.model_fields.items()}
 
     def spell_out(function: Function) -> Function:
-        signature = inspect.signature(function)
+        signature = inspect.signature(function, annotation_format=Format.FORWARDREF)
         *named, rest = signature.parameters.values()
         (keywords,) = get_args(rest.annotation)
         types = keywords.__annotations__

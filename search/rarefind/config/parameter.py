@@ -63,7 +63,7 @@ class Parameter:
             return float(value)
         return self._stepped(min(round((value - self.low) / (self.step or 1)), int(self.count) - 1))
 
-    def within(self, low: float, high: float) -> "Parameter":
+    def within(self, low: float, high: float) -> Parameter:
         """The part of this parameter between two bounds, or else the value closest to them."""
         closest = Parameter((self.nearest(high if high < math.inf else low),), when=self.when)
         if math.isinf(self.count):

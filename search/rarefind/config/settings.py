@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from enum import Enum, auto
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
@@ -376,10 +376,8 @@ class Settings(CallSettings, SearchSettings, GoalSettings, SplitSettings, DataSe
 
 GROUPS = (DataSettings, GoalSettings, CallSettings, SearchSettings, SplitSettings)
 
-G = TypeVar("G", bound=Group)
 
-
-def validated(kind: type[G], values: Mapping[str, Any]) -> G:
+def validated[G: Group](kind: type[G], values: Mapping[str, Any]) -> G:
     """Check settings, and refuse the first bad one in plain words. None means not given."""
     given = {str(key).replace("-", "_"): value for key, value in values.items()}
     if strays := [key for key in given if key not in kind.model_fields]:

@@ -21,7 +21,7 @@ _ENTITY_NAME = re.compile(
 )
 
 
-def looks_like_identifier(column: "Column", encoded: Array) -> bool:
+def looks_like_identifier(column: Column, encoded: Array) -> bool:
     values = encoded[~np.isnan(encoded)]
     if column.kind in ("date", "text") or (values != np.round(values)).any():
         return False

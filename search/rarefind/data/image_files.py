@@ -80,7 +80,7 @@ def decoded(content: bytes, side: int) -> Image.Image:
         raise
     except Image.UnidentifiedImageError:
         raise UnreadableImage("not in a known image format" if content else "empty") from None
-    except (OSError, ValueError, TypeError, SyntaxError, EOFError, struct.error):
+    except OSError, ValueError, TypeError, SyntaxError, EOFError, struct.error:
         raise UnreadableImage("damaged or cut short") from None
 
 

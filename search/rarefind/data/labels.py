@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,7 @@ from rarefind.readers.cells import (
     loosely,
 )
 
-Label: TypeAlias = str | int | float | bool
+Label = str | int | float | bool
 
 MOST_CLASSES = 1000
 UNLABELLED = -1

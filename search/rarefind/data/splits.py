@@ -45,7 +45,7 @@ class Splits:
         units = rows if sets is None else sets[rows]
         return np.random.default_rng(0).integers(count, size=units.max() + 1)[units]
 
-    def as_one_fit(self) -> "Splits":
+    def as_one_fit(self) -> Splits:
         """One fold that trains on every row of these, but for the one that any fold must score."""
         roles = np.where(self.roles.any(axis=0), TRAIN, 0).astype(np.int8)
         roles[self.scored[0]] = VALIDATE

@@ -28,7 +28,7 @@ class Calibration:
     def probabilities(self, scores: Array) -> Array:
         return _softmax(np.ascontiguousarray(scores.T, float), self.slope, self.biases)[0].T
 
-    def then(self, second: "Calibration") -> "Calibration":
+    def then(self, second: Calibration) -> Calibration:
         """The same as giving the logarithms of this one's probabilities to `second`."""
         return Calibration(self.slope * second.slope, self.biases * second.slope + second.biases)
 

@@ -1,6 +1,5 @@
 """From the goal settings, which name classes and metrics, to a `Goal`."""
 
-import inspect
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -20,6 +19,7 @@ from rarefind.decision.measures import REPORTED
 from rarefind.decision.queue import share_within
 from rarefind.decision.truth import Costs, Truth
 from rarefind.errors import InputError, unknown
+from rarefind.signatures import parameters_of
 
 _AVERAGES = [f"{kind}_{how}" for kind in ("precision", "recall") for how in ("macro", "weighted")]
 _METRICS = [*REPORTED, *_AVERAGES, "f2", "f0.5", "cost", "precision@100/day"]
@@ -128,7 +128,7 @@ def _custom_metric(goal: Goal, table: Table) -> CustomMetric:
     truth = Truth(labels, None if table.weights is None else np.ones(len(labels)))
     wrong = np.where(np.arange(len(labels)) % 4, (labels + 1) % goal.classes, labels)
     try:
-        second = [*inspect.signature(function).parameters, "", ""][1]
+        second = [*parameters_of(function), "", ""][1]
         metric = CustomMetric(
             function, label_array(table.classes), any(n in second for n in _SCORE_NAMES)
         )

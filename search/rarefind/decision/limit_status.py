@@ -1,11 +1,11 @@
 """Whether a limit is met: what the folds assure, and what the holdout makes of it."""
 
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from rarefind.decision.limits import LEAST_RECALL, Limit
 from rarefind.decision.measures import Measures
 
-Status: TypeAlias = Literal[
+type Status = Literal[
     "met",
     "unconfirmed",  # Met, though the holdout is past the limit by what could be chance.
     "unassured",  # No rule clears it by enough on the folds.

@@ -23,7 +23,7 @@ class Allowance:
     worth: float = 1.0  # Independent rows per unit of weight.
     drift: float = 0.0  # How far the proportion may fall with time, as arcsin(sqrt(p)).
 
-    def at_least(self, other: "Allowance") -> "Allowance":
+    def at_least(self, other: Allowance) -> Allowance:
         return Allowance(min(self.worth, other.worth), max(self.drift, other.drift))
 
 

@@ -49,7 +49,7 @@ class TopRows:
     is_near_edge: Array
 
     @classmethod
-    def of(cls, scores: Array, days: Array, quota: Quota) -> "TopRows":
+    def of(cls, scores: Array, days: Array, quota: Quota) -> TopRows:
         _, period, sizes = np.unique(
             periods_of(days, quota.period), return_inverse=True, return_counts=True
         )

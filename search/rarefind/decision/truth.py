@@ -15,7 +15,7 @@ class Truth:
     groups: Array | None = None
     times: Array | None = None
 
-    def take(self, rows: Array) -> "Truth":
+    def take(self, rows: Array) -> Truth:
         return Truth(**{name: part[rows] for name, part in vars(self).items() if part is not None})
 
     def weighted(self, values: Array) -> Array:
@@ -30,13 +30,13 @@ class Costs:
     scaled: Array | None = None
 
     @classmethod
-    def by_amount(cls, matrix: Array, common: int) -> "Costs":
+    def by_amount(cls, matrix: Array, common: int) -> Costs:
         """Mistakes on rare rows grow with the row's amount; all else costs as given."""
         grows = ~np.eye(len(matrix), dtype=bool)
         grows[common] = False
         return cls(np.where(grows, 0.0, matrix), np.where(grows, matrix, 0.0))
 
-    def saved_by_alerts(self, common: int) -> "Costs":
+    def saved_by_alerts(self, common: int) -> Costs:
         """A column for each rare class: what giving it saves, over giving the common one."""
         fixed = self.fixed[:, [common]] - np.delete(self.fixed, common, axis=1)
         if self.scaled is None:

@@ -76,7 +76,7 @@ class Workspace:
         self._key, self._stage = key or uuid.uuid4(), ""
         self._seconds: dict[str, float] = {}
 
-    def on(self, splits: Splits) -> "Workspace":
+    def on(self, splits: Splits) -> Workspace:
         """For other folds of the same study. Tasks on the same ones share their stages."""
         key = self._key, hashlib.sha256(splits.roles.tobytes()).digest()
         return Workspace(replace(self.problem, splits=splits), self.machine, key)

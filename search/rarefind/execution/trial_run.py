@@ -40,7 +40,7 @@ class SharedStages:
     """By key: the stages that are made, with a part for each fold, and who is making the others."""
 
     made: OrderedDict[str, list[object]] = field(default_factory=OrderedDict)
-    makers: dict[str, "TrialRun"] = field(default_factory=dict)
+    makers: dict[str, TrialRun] = field(default_factory=dict)
 
 
 class TrialRun:
@@ -53,7 +53,7 @@ class TrialRun:
         stages: SharedStages,
         *,
         limit: TimeLimit,
-        on_end: Callable[["TrialRun", State], None],
+        on_end: Callable[[TrialRun, State], None],
         should_prune: Callable[[int, list[float]], bool] | None = None,
     ) -> None:
         """`should_prune` is given how many fold values there were before, and those there are."""

@@ -30,10 +30,10 @@ class Workers(ExitStack):
         self._starting = threading.Lock()
         self.interrupted = threading.Event()  # Stops studies in other threads, as Ctrl-C would.
 
-    def turn(self) -> "Turn":
+    def turn(self) -> Turn:
         return Turn(self)
 
-    def new_lease(self, study: Study, device_use: DeviceUse) -> "Lease":
+    def new_lease(self, study: Study, device_use: DeviceUse) -> Lease:
         allowance = self._allowance(study)
         with self._starting:
             self._pool = self._pool or self._start(allowance)
@@ -57,7 +57,7 @@ class Workers(ExitStack):
         workers = self.call.workers or min(most_workers(self._memory, study), tasks)
         return local_allowance(study.table, workers)
 
-    def _start(self, first: Allowance) -> "RayPool":
+    def _start(self, first: Allowance) -> RayPool:
         call, may_use_gpu = self.call, self.call.device == "auto"
         if call.address:
             self.enter_context(given_ray(call.address))

@@ -21,7 +21,7 @@ class FeatureSet:
         self._shared: dict[str, Callable[[], Array]] = {}
 
     @classmethod
-    def of(cls, searched: Mapping[str, Component], context: StudyContext) -> "FeatureSet":
+    def of(cls, searched: Mapping[str, Component], context: StudyContext) -> FeatureSet:
         return cls([SOURCES[name](component, context) for name, component in searched.items()])
 
     @property

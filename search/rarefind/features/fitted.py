@@ -23,7 +23,7 @@ class Inputs:
     def __len__(self) -> int:
         return len(self.values)
 
-    def take(self, rows: Array | slice) -> "Inputs":
+    def take(self, rows: Array | slice) -> Inputs:
         return Inputs(self.values[rows], {name: block[rows] for name, block in self.blocks.items()})
 
 

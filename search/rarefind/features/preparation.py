@@ -90,7 +90,7 @@ class Preparation:
     def transform(self, values: Array) -> Array:
         return self.expand(self.compact(values))
 
-    def with_rates(self, values: Array, labels: Array) -> tuple["Preparation", Array]:
+    def with_rates(self, values: Array, labels: Array) -> tuple[Preparation, Array]:
         """This preparation with rates, and the training rows as `compact` would give them.
 
         A training row's rates come from other rows, or a learner would read its label in them.

@@ -31,7 +31,7 @@ def residuals_of(fold: FoldRows) -> Residuals:
     return fold.memo("residuals", lambda: _residuals(fold))
 
 
-def quick_booster(values: Array, hits: Array, rounds: int, seed: int) -> "lightgbm.Booster":
+def quick_booster(values: Array, hits: Array, rounds: int, seed: int) -> lightgbm.Booster:
     import lightgbm
 
     share = min(_COLUMNS_PER_TREE / values.shape[1], 0.7)

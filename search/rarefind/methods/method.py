@@ -10,10 +10,7 @@ from typing import (
     TYPE_CHECKING,
     Annotated,
     Any,
-    Generic,
     Literal,
-    TypeAlias,
-    TypeVar,
     dataclass_transform,
 )
 
@@ -28,12 +25,11 @@ if TYPE_CHECKING:
     from rarefind.data.labels import Label
     from rarefind.methods.learners.predictor import Predictor
 
-T = TypeVar("T")
-Bounds: TypeAlias = dict[str, tuple[float, float]]
-Diagnostics: TypeAlias = dict[str, list[float]]
+type Bounds = dict[str, tuple[float, float]]
+type Diagnostics = dict[str, list[float]]
 # Rows with gaps filled and categories one-hot; with gaps and codes; or the latter as a DataFrame.
-Input: TypeAlias = Literal["one_hot", "native", "frame"]
-Share: TypeAlias = Annotated[float, Field(gt=0, le=1)]
+type Input = Literal["one_hot", "native", "frame"]
+type Share = Annotated[float, Field(gt=0, le=1)]
 
 
 @dataclass(frozen=True)
@@ -77,7 +73,7 @@ class Method:
     # From the training rows of each class in each fold, the range in which a parameter can work.
     bounds: Callable[[Array], Bounds] = lambda fold_counts: {}
     # From the fewest training rows of each class, what the user should know.
-    caution: Callable[[Mapping["Label", int]], str | None] = lambda rows: None
+    caution: Callable[[Mapping[Label, int]], str | None] = lambda rows: None
     fewest_classes: int = 2  # With fewer, it is just another method.
     always_tried: bool = False  # It gets an early trial even if the portfolio leaves it out.
     descending: str = "n_estimators"  # A smaller value's fit may be cut from a larger one's.
@@ -97,14 +93,14 @@ class Method:
     inputs: tuple[Input, ...] = ("one_hot",)  # What its `input` may be, the usual one first.
     takes_weights: bool = True
     takes_base: bool = False  # Another learner, named by `base` and set by `base.NAME`.
-    freeze: Callable[[Any, Array, Array], "Predictor"] | None = None  # Given the training rows.
-    stored: tuple[type["Predictor"], ...] = ()  # What `freeze` may give.
+    freeze: Callable[[Any, Array, Array], Predictor] | None = None  # Given the training rows.
+    stored: tuple[type[Predictor], ...] = ()  # What `freeze` may give.
     # What a trial records of a fit, given the study's number for each class in it.
     diagnose: Callable[[Any, Sequence[int]], Diagnostics] = lambda fitted, classes: {}
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
-def estimator(cls: type[T]) -> type[T]:
+def estimator[T](cls: type[T]) -> type[T]:
     """Write a constructor from the annotated fields, whose types say what each may be."""
     return dataclass(kw_only=True, eq=False, repr=False)(cls)
 
@@ -126,7 +122,7 @@ def check_settings(own: Any) -> None:
         check_setting(setting.name, getattr(own, setting.name), setting.type)
 
 
-class Sized(Generic[T]):
+class Sized[T]:
     """A library's object with an estimate of its memory, for the cache of stages."""
 
     def __init__(self, value: T, measure: Callable[[T], int]) -> None:

@@ -1,6 +1,5 @@
 """A user's own resampler or learner as a `Method`, from what its class shows."""
 
-import inspect
 from functools import cache
 from typing import Any
 
@@ -8,6 +7,7 @@ from rarefind.arrays import Array
 from rarefind.methods.learners.neighbours import neighbour_bounds
 from rarefind.methods.method import Bounds, Method
 from rarefind.methods.resamplers.resampler import fewest_rows
+from rarefind.signatures import parameters_of
 
 
 def plugin_method(role: str, path: str) -> Method:
@@ -26,7 +26,7 @@ def _resampler_bounds(fold_counts: Array) -> Bounds:
 
 @cache
 def keywords(function: Any) -> frozenset[str]:
-    return frozenset(inspect.signature(function).parameters)
+    return frozenset(parameters_of(function))
 
 
 @cache
@@ -34,7 +34,7 @@ def constructor_keywords(kind: type) -> frozenset[str]:
     """With those that it hands on to its base classes, as XGBoost's own wrapper does."""
     names: set[str] = set()
     for base in (base for base in kind.__mro__ if "__init__" in vars(base)):
-        parameters = inspect.signature(vars(base)["__init__"]).parameters
+        parameters = parameters_of(vars(base)["__init__"])
         names |= parameters.keys()
         if not any(one.kind is one.VAR_KEYWORD for one in parameters.values()):
             break

@@ -89,7 +89,7 @@ class Toolkit:
     classes: dict[str, Any]  # Plug-ins, imported by the driver so that a notebook's can travel.
 
     @classmethod
-    def for_space(cls, space: Space) -> "Toolkit":
+    def for_space(cls, space: Space) -> Toolkit:
         classes = {}
         for role in ROLES:
             for path in filter(None, (option.plugin for option in space.options(role).values())):

@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import fields, is_dataclass, replace
 from functools import cached_property
 from itertools import product
-from typing import TypeVar
 
 import numpy as np
 
@@ -15,8 +14,6 @@ from rarefind.decision.calibration import logarithms
 from rarefind.features.fitted import Inputs, Transform
 from rarefind.features.preparation import Preparation
 from rarefind.model.members import Member, below_the_lead
-
-T = TypeVar("T")
 
 _CELLS_AT_A_TIME = 1_000_000
 _FEWEST_ROWS_FOR_THREADS = 500
@@ -60,11 +57,11 @@ class Scorer:
         return summed
 
     @cached_property
-    def _whole(self) -> "_Steps":
+    def _whole(self) -> _Steps:
         return _Steps(self.members, self._folds)
 
     @cached_property
-    def _each(self) -> list["_Steps"]:
+    def _each(self) -> list[_Steps]:
         return [_Steps(self.members, [fold]) for fold in self._folds]
 
     @cached_property
@@ -116,7 +113,7 @@ class _Steps:
         return (self._weights @ (logarithms(each) if logs else each)).T
 
 
-def _place(known: list[T], new: T) -> int:
+def _place[T](known: list[T], new: T) -> int:
     """That of an equal one. If there is none, it is added."""
     for at, each in enumerate(known):
         if _are_equal(each, new):

@@ -103,7 +103,7 @@ def _opened(
         with np.load(path, allow_pickle=False) as archive:
             arrays = dict(archive)
         document = json.loads(arrays.pop("document").tobytes())
-    except (OSError, ValueError, KeyError, EOFError, TypeError, RuntimeError, BadZipFile):
+    except OSError, ValueError, KeyError, EOFError, TypeError, RuntimeError, BadZipFile:
         raise damaged from None
     if document["format"] > FORMAT:
         raise InputError(f"{path} was written by a newer rarefind. Upgrade to open it.")

@@ -1,6 +1,6 @@
 """What `evaluate` finds: the object that `--json` prints."""
 
-from typing import Literal, TypeAlias, TypedDict
+from typing import Literal, TypedDict
 
 from rarefind.decision.intervals import Interval
 from rarefind.monitoring.calibration import CalibrationCheck
@@ -8,7 +8,7 @@ from rarefind.monitoring.drift import Drift
 from rarefind.monitoring.scores import ClassScores, LimitCheck, Scores
 from rarefind.monitoring.subgroups import Subgroup
 
-Reference: TypeAlias = Literal["holdout", "folds", "training rows"]
+type Reference = Literal["holdout", "folds", "training rows"]
 
 
 class RateChange(TypedDict):

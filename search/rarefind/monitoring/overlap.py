@@ -21,7 +21,7 @@ class Recognised:
     twins: Array  # One code for each set of identical new rows.
     twin_share: Rate  # Of training rows, those equal to another. As many fresh rows would be.
 
-    def take(self, rows: Array) -> "Recognised":
+    def take(self, rows: Array) -> Recognised:
         return Recognised(
             self.trained_on[rows], self.in_holdout[rows], self.twins[rows], self.twin_share
         )

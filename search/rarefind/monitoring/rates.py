@@ -16,7 +16,7 @@ class Rate:
     rows: float  # How many independent rows it is worth: fewer with uneven weights, or groups.
 
     @classmethod
-    def of(cls, events: Array, truth: Truth, among: Array | None = None) -> "Rate | None":
+    def of(cls, events: Array, truth: Truth, among: Array | None = None) -> Rate | None:
         """None where there is no row to count."""
         if among is not None:
             events, truth = events[among], truth.take(among)
@@ -35,12 +35,12 @@ class Rate:
         high = betaincinv(events + 1, others, 0.975) if others > 0 else 1.0
         return {"value": self.value, "low": float(low), "high": float(high)}
 
-    def exceeds(self, other: "Rate", odds_ratio: float, risk: float) -> bool:
+    def exceeds(self, other: Rate, odds_ratio: float, risk: float) -> bool:
         """Whether its odds are at least that many times the other's, and not by chance."""
         is_large = self.value * (1 - other.value) >= odds_ratio * other.value * (1 - self.value)
         return is_large and self.chance_if_equal(other) < risk
 
-    def chance_if_equal(self, other: "Rate") -> float:
+    def chance_if_equal(self, other: Rate) -> float:
         """Fisher's exact test: how often chance alone would put this rate so far above."""
         from scipy.stats import hypergeom
 

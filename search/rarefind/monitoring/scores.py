@@ -1,7 +1,7 @@
 """Scores on any labelled rows, and whether the limits hold on them."""
 
 from dataclasses import replace
-from typing import Any, Literal, TypeAlias, TypedDict
+from typing import Any, Literal, TypedDict
 
 import numpy as np
 
@@ -10,8 +10,8 @@ from rarefind.decision.intervals import Interval, with_intervals
 from rarefind.decision.limits import Limit
 from rarefind.decision.measures import Measures
 
-Scores: TypeAlias = dict[str, Interval]
-ClassScores: TypeAlias = dict[str, Any]
+type Scores = dict[str, Interval]
+type ClassScores = dict[str, Any]
 
 _NEED_ONE_CLASS = ("accuracy", "log_loss", "brier", "cost")
 

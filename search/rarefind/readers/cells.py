@@ -110,6 +110,6 @@ def distinct(cells: pd.Series) -> tuple[Array, list[Any]]:
     """Each row's position among the distinct values, with -1 for a null."""
     try:
         codes, values = pd.factorize(cells)
-    except (TypeError, NotImplementedError):  # Lists and mappings are not hashable.
+    except TypeError, NotImplementedError:  # Lists and mappings are not hashable.
         codes, values = pd.factorize(cells.map(as_text, na_action="ignore"))
     return codes, values.tolist()

@@ -78,7 +78,7 @@ def find_layout(
     return Layout(names, last + 1, body.is_named(rows[head]))
 
 
-def _is_header(source: object, row: Row, body: "_Body", expected: Collection[str]) -> bool:
+def _is_header(source: object, row: Row, body: _Body, expected: Collection[str]) -> bool:
     if body.is_named(row):
         return True
     digits = [cell for cell in row if cell.isdigit()]

@@ -115,7 +115,7 @@ class Judgement(TypedDict):
     classes: dict[str, dict[str, Any]]
     confusion: list[list[int]]
     limits: list[dict[str, Any]]
-    new_ids: NotRequired["NewIds | None"]
+    new_ids: NotRequired[NewIds | None]
     given_up: NotRequired[dict[str, Interval] | None]  # Each score, minus that of the ensemble.
 
 

@@ -43,11 +43,11 @@ class StudyFolder:
     def scores_file(self, trial: int) -> Path:
         return self.path / "scores" / f"{trial}.npz"
 
-    def with_outer(self) -> list["StudyFolder"]:
+    def with_outer(self) -> list[StudyFolder]:
         """The outer studies, if any, and then this one."""
         return [*map(self.outer, range(self.manifest()["settings"]["nested"] or 0)), self]
 
-    def outer(self, fold: int) -> "StudyFolder":
+    def outer(self, fold: int) -> StudyFolder:
         """The study of one outer fold of nested cross-validation."""
         return StudyFolder(self.path / "nested" / str(fold + 1))
 

@@ -29,7 +29,7 @@ class Journal:
         cls(path)._write(study_line(sign))
 
     @classmethod
-    def for_writing(cls, path: Path) -> "Journal":
+    def for_writing(cls, path: Path) -> Journal:
         """Cut off a last line that a crash left unfinished, which would spoil the next."""
         (journal := cls(path)).trials()
         os.truncate(path, journal._read_to)
@@ -51,7 +51,7 @@ class Journal:
                 self._read_to += len(line)
         return self._trials
 
-    def append(self, trial: Trial, distributions: Mapping[str, "BaseDistribution"]) -> None:
+    def append(self, trial: Trial, distributions: Mapping[str, BaseDistribution]) -> None:
         from rarefind.record.journal_lines import trial_line
 
         self._write(trial_line(trial, distributions))

@@ -25,7 +25,7 @@ class NewIdFolds:
         self._study = study
 
     @classmethod
-    def of(cls, study: Study) -> "NewIdFolds | None":
+    def of(cls, study: Study) -> NewIdFolds | None:
         """None where no column is such an id, or the settings say what use will be like."""
         table, settings = study.table, study.settings
         if study.is_outer or table.test_rows or table.groups is not None or table.times is not None:

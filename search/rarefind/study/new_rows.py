@@ -37,7 +37,7 @@ class Answers:
     decisions: Array  # `UNLABELLED` where it has none, as for an unreadable image.
     recognised: Recognised
 
-    def take(self, rows: Array) -> "Answers":
+    def take(self, rows: Array) -> Answers:
         return Answers(
             self.values[rows],
             self.probabilities[rows],

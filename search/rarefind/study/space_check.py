@@ -1,6 +1,5 @@
 """Refuse a space whose names or values no estimator would accept."""
 
-import inspect
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, is_dataclass
 from typing import Any
@@ -26,6 +25,7 @@ from rarefind.methods.toolkit import (
     part,
     requests,
 )
+from rarefind.signatures import parameters_of
 
 Parameters = Mapping[str, Parameter]
 
@@ -119,7 +119,7 @@ def _check_method(toolkit: Toolkit, name: str, method: Method, parameters: Param
         parameters = {key: p for key, p in parameters.items() if key.partition(".")[0] != "base"}
     path = method.parameters_of or method.estimator
     kind = toolkit.kind(path) if path else None
-    signature = inspect.signature(kind).parameters if kind else {}
+    signature = parameters_of(kind) if kind else {}
     names = set(signature)
     if any(parameter.kind is parameter.VAR_KEYWORD for parameter in signature.values()):
         names = set(kind().get_params() if kind and method.parameters_of else parameters)

@@ -13,7 +13,7 @@ from rarefind.tracking.sqlite_store import allows_sql, connect
 from rarefind.tracking.store import Store
 
 
-def children_of(store: Store, experiment: str, parent: str) -> "ClientChildren | SqliteChildren":
+def children_of(store: Store, experiment: str, parent: str) -> ClientChildren | SqliteChildren:
     if store.file and allows_sql(store.file):
         return SqliteChildren(store.file, parent)
     return ClientChildren(store, experiment, parent)

@@ -26,7 +26,7 @@ class _Served:
         self._with_history = lru_cache(maxsize=1)(lambda file, _: self._trained.updated(file))
 
     @property
-    def _model(self) -> "Model":
+    def _model(self) -> Model:
         """With the newer rows of the history file, which is read again when it changes."""
         if not (file := os.environ.get(HISTORY)):
             return self._trained

@@ -92,7 +92,7 @@ def _require_servable(uri: str, port: int) -> None:
         )
     try:
         socket.create_server(("127.0.0.1", port)).close()
-    except (OSError, OverflowError):
+    except OSError, OverflowError:
         raise InputError(f"Port {port} is not free. Choose another with --port.") from None
 
 

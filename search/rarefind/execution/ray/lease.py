@@ -5,7 +5,7 @@ import math
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import ray
 from ray.exceptions import RayError
@@ -17,8 +17,6 @@ from rarefind.execution.ray.code_shipping import own_code
 from rarefind.execution.ray.pool import RayPool, Slot
 from rarefind.execution.resources import Allowance
 from rarefind.tasks import Outcome, Task
-
-T = TypeVar("T")
 
 _POLL = 0.01  # How soon a study notices a worker that another has freed.
 
@@ -58,7 +56,7 @@ class Lease(AbstractContextManager["Lease"]):
             code = ray.put(own_code(paths, import_roots))
         self._problem = SharedProblem(ray.put(problem), import_roots, self._allowance, code)
 
-    def share(self, value: T) -> Callable[[], T]:
+    def share[T](self, value: T) -> Callable[[], T]:
         return Stored(ray.put(value))
 
     def has_room(self, *, on_gpu: bool = False) -> bool:
@@ -146,7 +144,7 @@ class Lease(AbstractContextManager["Lease"]):
     def _own(self) -> list[Slot]:
         return [slot for slot in self._pool.slots if slot.owner is self]
 
-    def _idle(self, owner: "Lease | None", on_gpu: bool = False) -> Slot | None:
+    def _idle(self, owner: Lease | None, on_gpu: bool = False) -> Slot | None:
         """An idle slot. A task for a GPU takes any, once no GPU is left that can be used."""
         pool = self._pool
         needs_gpu = on_gpu and pool.gpu_workers > 0

@@ -42,7 +42,7 @@ class Slot:
     node: str | None = None  # Known once it has started.
     output: str = ""  # The file on that node that it prints to.
     awaited: Any = None  # The answer to `start`, `ping` or `run`.
-    owner: "Lease | None" = None
+    owner: Lease | None = None
     task: Task | None = None
     handle: object = None
     started: float = 0.0

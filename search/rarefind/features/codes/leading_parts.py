@@ -32,7 +32,7 @@ class LeadingParts:
     cuts: list[int]
 
     @classmethod
-    def of(cls, place: int, column: CategoryColumn) -> "LeadingParts | None":
+    def of(cls, place: int, column: CategoryColumn) -> LeadingParts | None:
         levels = [
             code_of(level) for level in column.levels[:: len(column.levels) // _LEVELS_TRIED + 1]
         ]

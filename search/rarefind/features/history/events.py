@@ -37,7 +37,7 @@ class Events:
     def emptied(self) -> Self:
         return self.take(np.empty(0, int))
 
-    def sharing_an_entity(self, others: "Events", entities: int) -> Self:
+    def sharing_an_entity(self, others: Events, entities: int) -> Self:
         found = [np.empty(0, int)]
         for entity in range(entities if len(self) else 0):
             if entity not in self._indexes:

@@ -37,12 +37,12 @@ class ImageView(View):
     def adds_to(self) -> View | None:
         return ImageView(self.backbone, self.size, False) if self.mirrored else None
 
-    def network(self, backbone: Backbone, *, may_use_gpu: bool) -> "FrozenNetwork":
+    def network(self, backbone: Backbone, *, may_use_gpu: bool) -> FrozenNetwork:
         return _network(backbone, self.size, may_use_gpu)
 
 
 @lru_cache(maxsize=4)  # For a worker's next batch or a server's next request.
-def _network(backbone: Backbone, size: int, may_use_gpu: bool) -> "FrozenNetwork":
+def _network(backbone: Backbone, size: int, may_use_gpu: bool) -> FrozenNetwork:
     from rarefind.features.images.network import ImageNetwork
 
     return ImageNetwork(backbone, size, may_use_gpu=may_use_gpu)

@@ -1,7 +1,7 @@
 """What is asked of a network, and what it gives. This needs no torch."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from rarefind.features.pretrained.weights import Backbone
 if TYPE_CHECKING:
     from rarefind.features.pretrained.network import FrozenNetwork
 
-Pools: TypeAlias = dict[str, Array]  # Items by features, under each way to pool them.
+type Pools = dict[str, Array]  # Items by features, under each way to pool them.
 
 
 @dataclass(frozen=True)
@@ -34,11 +34,11 @@ class View:
         return 1
 
     @property
-    def adds_to(self) -> "View | None":
+    def adds_to(self) -> View | None:
         """A view without which this one is of no use."""
         return None
 
-    def network(self, backbone: Backbone, *, may_use_gpu: bool) -> "FrozenNetwork":
+    def network(self, backbone: Backbone, *, may_use_gpu: bool) -> FrozenNetwork:
         raise NotImplementedError
 
 

@@ -21,12 +21,12 @@ class TextView(View):
     def recipe(self) -> str:
         return f"text-{_RECIPE}"
 
-    def network(self, backbone: Backbone, *, may_use_gpu: bool) -> "FrozenNetwork":
+    def network(self, backbone: Backbone, *, may_use_gpu: bool) -> FrozenNetwork:
         return _network(backbone, may_use_gpu)
 
 
 @lru_cache(maxsize=2)  # For a worker's next batch or a server's next request.
-def _network(backbone: Backbone, may_use_gpu: bool) -> "FrozenNetwork":
+def _network(backbone: Backbone, may_use_gpu: bool) -> FrozenNetwork:
     require_extra("transformers", "A sentence encoder")
     from rarefind.features.sentences.network import SentenceNetwork
 

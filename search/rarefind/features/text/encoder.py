@@ -18,7 +18,7 @@ def block_name(column: str, kind: str) -> str:
     return f"{kind} of {column}"
 
 
-def count_blocks(column: str, kinds: list[str], texts: Sequence[str]) -> dict[str, "csr_array"]:
+def count_blocks(column: str, kinds: list[str], texts: Sequence[str]) -> dict[str, csr_array]:
     return {block_name(column, kind): count_ngrams(texts, kind) for kind in kinds}
 
 

@@ -50,7 +50,7 @@ def fit_wording(
     return wording, np.hstack([scores, has_keywords(ngrams, telling)])
 
 
-def _linear_svm(fold: FoldRows, ngrams: "csr_array", taken: Array, penalty_c: float) -> Array:
+def _linear_svm(fold: FoldRows, ngrams: csr_array, taken: Array, penalty_c: float) -> Array:
     """Each class against the rest: a row of weights for each n-gram, and then one of biases."""
     from sklearn.svm import LinearSVC
 
@@ -69,7 +69,7 @@ def _linear_svm(fold: FoldRows, ngrams: "csr_array", taken: Array, penalty_c: fl
     return model
 
 
-def _telling(words: "csr_array", labels: Array) -> Array:
+def _telling(words: csr_array, labels: Array) -> Array:
     """The places of the words that go with a class more than any would by chance, best first.
 
     It is Dunning's likelihood ratio (1993), which one or two rows of a rare class cannot sway.

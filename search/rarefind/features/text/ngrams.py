@@ -37,7 +37,7 @@ _UNSPACED = (
 )
 
 
-def count_ngrams(texts: Sequence[str], kind: str) -> "csr_array":
+def count_ngrams(texts: Sequence[str], kind: str) -> csr_array:
     """Texts by buckets."""
     from scipy.sparse import csr_array
 

@@ -23,7 +23,7 @@ class Vocabulary:
     buckets: Array  # In order.
     idf: Array
 
-    def tf_idf(self, counts: "csr_array") -> "csr_array":
+    def tf_idf(self, counts: csr_array) -> csr_array:
         """Texts by this vocabulary's n-grams. A row has length 1, unless it has none of them."""
         from scipy.sparse import csr_array
 
@@ -46,7 +46,7 @@ class Vocabulary:
         return np.where(self.buckets[at] == buckets, at, -1).astype(np.int32)
 
 
-def fit_vocabulary(block: str, counts: "csr_array") -> Vocabulary:
+def fit_vocabulary(block: str, counts: csr_array) -> Vocabulary:
     """The commonest of the n-grams that come in more than one text."""
     texts = np.bincount(counts.indices)
     kept = np.flatnonzero(texts >= _FEWEST_TEXTS)

@@ -31,7 +31,7 @@ class Wording:
     biases: Array
     keywords: Array  # Places among the n-grams. A tree can combine these with other columns.
 
-    def apply(self, blocks: Mapping[str, "csr_array"]) -> Array:
+    def apply(self, blocks: Mapping[str, csr_array]) -> Array:
         ngrams = tf_idf(self.vocabularies, blocks)
         return np.hstack([self._scores(ngrams), has_keywords(ngrams, self.keywords)])
 
@@ -54,7 +54,7 @@ class Wording:
         words = [text[start:end] for (start, end), *_ in spans.values()]
         return dict(zip(words, (own[0] - own[1:]).tolist(), strict=True))
 
-    def _scores(self, ngrams: "csr_array") -> Array:
+    def _scores(self, ngrams: csr_array) -> Array:
         return ngrams @ self._full_weights + self.biases
 
     @cached_property
@@ -81,7 +81,7 @@ class TextFeatures:
         return [word for word in ranked if effects[word] > max(effects[ranked[0]] / 5, 0)]
 
 
-def tf_idf(vocabularies: Sequence[Vocabulary], blocks: Mapping[str, "csr_array"]) -> "csr_array":
+def tf_idf(vocabularies: Sequence[Vocabulary], blocks: Mapping[str, csr_array]) -> csr_array:
     """The kinds of n-gram side by side, each with an equal share of a row's length."""
     from scipy.sparse import hstack
 
@@ -93,7 +93,7 @@ def tf_idf(vocabularies: Sequence[Vocabulary], blocks: Mapping[str, "csr_array"]
     return joined
 
 
-def has_keywords(ngrams: "csr_array", keywords: Array) -> Array:
+def has_keywords(ngrams: csr_array, keywords: Array) -> Array:
     return (ngrams[:, keywords].toarray() > 0).astype(np.float32)
 
 

@@ -28,7 +28,7 @@ class Lesson:
     conditions: int  # The number of classes, or 0 for an unconditional GAN.
 
     @classmethod
-    def of(cls, classes: Sequence[Array], *, conditional: bool) -> "Lesson":
+    def of(cls, classes: Sequence[Array], *, conditional: bool) -> Lesson:
         from scipy.stats import rankdata
 
         first = [2 * (rankdata(rows, "min", axis=0) - 1) / len(rows) - 1 for rows in classes]

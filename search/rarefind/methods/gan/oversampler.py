@@ -94,7 +94,7 @@ def _cost(work: Work) -> float:
     return work.get("steps", 1500) * turns * (6e-5 + 3e-10 * size)
 
 
-def _caution(fewest: Mapping["Label", int]) -> str | None:
+def _caution(fewest: Mapping[Label, int]) -> str | None:
     if small := [label for label, rows in fewest.items() if rows < _FEWEST_ROWS]:
         return f"Too few rows for a GAN, so `gan` trials grow them with SMOTE: {listed(small)}."
     return None

@@ -22,7 +22,7 @@ _PENALTY = 0.1  # The usual 10 is for images; on a table it blurs separate modes
 _CRITIC_STEPS = 3
 
 
-def train(lessons: Sequence[Lesson], settings: "GAN", seed: int) -> list[Trained]:
+def train(lessons: Sequence[Lesson], settings: GAN, seed: int) -> list[Trained]:
     device = settings.device or devices.for_torch()
     marks = np.unique(np.linspace(0, settings.steps, _POINTS_ON_A_CURVE + 1).astype(int))
     curves: list[dict[str, list[float]]] = [{} for _ in lessons]
@@ -46,7 +46,7 @@ def train(lessons: Sequence[Lesson], settings: "GAN", seed: int) -> list[Trained
 class _Game:
     """Lessons differ in rows, columns and classes, so all are padded to the largest."""
 
-    def __init__(self, lessons: Sequence[Lesson], settings: "GAN", random: torch.Generator) -> None:
+    def __init__(self, lessons: Sequence[Lesson], settings: GAN, random: torch.Generator) -> None:
         self._settings, self._random = settings, random
         self._pace = max(0.005, min(10 / max(settings.steps, 1), 1))
         self._is_wasserstein = settings.loss == "wgan_gp"

@@ -77,7 +77,7 @@ class CatBoost:
 
 def _pool(
     X: Array, categories: Sequence[int], y: Array | None = None, weights: Array | None = None
-) -> "catboost.Pool":
+) -> catboost.Pool:
     """CatBoost refuses a category whose codes are floats."""
     import catboost
 
@@ -106,7 +106,7 @@ class SymmetricTrees(Predictor):
         return {"catboost"}
 
     @cached_property
-    def _model(self) -> "catboost.CatBoost":
+    def _model(self) -> catboost.CatBoost:
         import catboost
 
         return catboost.CatBoost().load_model(blob=self.model.tobytes())

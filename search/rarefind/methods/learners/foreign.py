@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib import metadata
 from types import ModuleType
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,7 @@ from rarefind.errors import InputError, SearchError
 from rarefind.methods.learners.predictor import Predictor, by_class
 
 # Each column's name, and for a category the level behind each code.
-FrameColumns: TypeAlias = dict[str, list[str] | None]
+type FrameColumns = dict[str, list[str] | None]
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Foreign(Predictor):
         return self.sealed.packages()
 
     @cached_property
-    def sealed(self) -> "Sealed":
+    def sealed(self) -> Sealed:
         import skops.io
 
         try:

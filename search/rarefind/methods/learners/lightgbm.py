@@ -91,7 +91,7 @@ class LightTrees(Predictor):
         return {"lightgbm"}
 
     @cached_property
-    def _booster(self) -> "lightgbm.Booster":
+    def _booster(self) -> lightgbm.Booster:
         import lightgbm
 
         return lightgbm.Booster(model_str=self.text.tobytes().decode())

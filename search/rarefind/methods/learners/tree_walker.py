@@ -82,7 +82,7 @@ class TreeWalker:
         return depth
 
     @cached_property
-    def _boosters(self) -> dict[int, "xgboost.Booster"]:
+    def _boosters(self) -> dict[int, xgboost.Booster]:
         """Each takes a few rows at a time through all its trees, so they should fit the cache."""
         import xgboost
 

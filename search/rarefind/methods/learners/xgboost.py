@@ -105,7 +105,7 @@ class XGBoost:
 
 def _quantised(
     X: Array, y: Array, weights: Array | None, how: dict[str, Any], *, merges: bool
-) -> "xgboost.DMatrix":
+) -> xgboost.DMatrix:
     import xgboost
 
     whole = xgboost.QuantileDMatrix(X, y, weight=weights, **how)
@@ -127,11 +127,11 @@ def _lumped(X: Array, categories: Sequence[int]) -> Array:
     return X
 
 
-def _matrix_bytes(matrix: "xgboost.DMatrix") -> int:
+def _matrix_bytes(matrix: xgboost.DMatrix) -> int:
     return matrix.num_row() * (3 * matrix.num_col() + 16)  # With the buffers that training adds.
 
 
-def _bytes(booster: "xgboost.Booster") -> int:
+def _bytes(booster: xgboost.Booster) -> int:
     return 3 * len(booster.save_raw())
 
 
@@ -177,7 +177,7 @@ class Boosted(Predictor):
         return {"xgboost"}
 
     @cached_property
-    def _booster(self) -> "xgboost.Booster":
+    def _booster(self) -> xgboost.Booster:
         import xgboost
 
         # The model gives each fold a thread of its own.

@@ -20,7 +20,7 @@ class OneRowTrees:
     """
 
     @classmethod
-    def of(cls, booster: "xgboost.Booster") -> Self | None:
+    def of(cls, booster: xgboost.Booster) -> Self | None:
         """None for what is not a plain sum of trees, such as DART."""
         boosting = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]
         is_plain = boosting["name"] == "gbtree" and "weight_drop" not in boosting["model"]

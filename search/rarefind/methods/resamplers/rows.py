@@ -23,7 +23,7 @@ class Rows:
     memo: Memo = no_memo
 
     @classmethod
-    def given(cls, X: Array, y: Array, nominal: Sequence[int] = (), memo: Memo = no_memo) -> "Rows":
+    def given(cls, X: Array, y: Array, nominal: Sequence[int] = (), memo: Memo = no_memo) -> Rows:
         return cls(
             X, y, np.arange(len(y)), np.arange(len(y)), np.zeros(len(y), bool), nominal, memo
         )
@@ -48,13 +48,13 @@ class Rows:
     def of(self, label: int) -> Array:
         return np.flatnonzero(self.y == label)
 
-    def take(self, index: Array) -> "Rows":
+    def take(self, index: Array) -> Rows:
         X, y, origin, partner, synthetic = (
             part[index] for part in (self.X, self.y, self.origin, self.partner, self.synthetic)
         )
         return Rows(X, y, origin, partner, synthetic, self.nominal)
 
-    def with_grown(self, grown: Sequence[Grown]) -> "Rows":
+    def with_grown(self, grown: Sequence[Grown]) -> Rows:
         """These rows as they were given, and the new ones."""
         parts = zip((self.X, self.origin, self.partner), *grown, strict=True)
         X, origin, partner = map(np.concatenate, parts)

@@ -17,10 +17,10 @@ class Baseline:
     amount: float | None = None  # Of the cost column, if the rule weighs it.
 
     @classmethod
-    def of(cls, common: int, row: Inputs) -> "Baseline":
+    def of(cls, common: int, row: Inputs) -> Baseline:
         return cls(common, row.values, list(row.blocks), list(row.blocks.values()))
 
-    def weighing(self, amounts: Array | None) -> "Baseline":
+    def weighing(self, amounts: Array | None) -> Baseline:
         """For a rule that weighs these amounts, or none."""
         sizes = np.empty(0) if amounts is None else amounts[amounts > 0]
         return replace(self, amount=float(np.median(sizes)) if len(sizes) else None)
