@@ -20,7 +20,7 @@ def everything(rows=2400):
     """Each kind of column, and a rare class that shows a little through each."""
     rng = np.random.default_rng(0)
     words = np.array(["pump", "valve", "smoke", "noise", "left", "the", "was", "near", "slow"])
-    branch, debt = rng.integers(60, size=rows), rng.lognormal(0, 2, rows)
+    branch, debt = rng.integers(200, size=rows), rng.lognormal(0, 2, rows)
     frame = pd.DataFrame(
         {
             "time": pd.date_range("2024-01-01", periods=rows, freq="47min"),
@@ -31,7 +31,7 @@ def everything(rows=2400):
             "note": [" ".join(rng.choice(words, 7)) for _ in range(rows)],
         }
     )
-    is_rare = (branch % 9 == 0) | (frame["income"] > 1.5 * debt) | (frame["time"].dt.hour < 2)
+    is_rare = (branch % 5 == 0) | (frame["income"] > 1.5 * debt) | (frame["time"].dt.hour < 2)
     return frame.assign(label=is_rare | frame["note"].str.startswith("smoke"))
 
 

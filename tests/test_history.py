@@ -69,7 +69,7 @@ def by_a_loop(frame, row, delay):
         not in {*past["shop"][age <= 7]},
         "how many shop this card had in the last 7 days": past["shop"][age <= 7].nunique(),
     }
-    for days, span in ((1, "the last day"), (7, "the last 7 days")):
+    for days, span in ((1, "the last 1 day"), (7, "the last 7 days")):
         amounts = past["amount"][age <= days]
         is_fraud = past["label"][age.between(delay, delay + days)] == "fraud"
         found |= {
@@ -210,6 +210,6 @@ def test_a_daily_queue_is_kept_and_its_top_rows_are_scored(rows, search):
     held = pd.read_parquet(Path(found.study, "holdout.parquet"))
     days = held.groupby(rows[0]["time"].dt.date.to_numpy()[held["row"]])
     top = days.apply(lambda day: (day.nlargest(3, "proba_fraud")["truth"] == "fraud").mean())
-    assert found.holdout["precision@3/day"]["value"] == pytest.approx(top.mean(), abs=0.02)
+    assert found.holdout["precision_at_3_per_day"]["value"] == pytest.approx(top.mean(), abs=0.02)
     assert 1.5 < (held["prediction"] == "fraud").sum() / days.ngroups < 5
     assert "over time" in Path(found.report).read_text()

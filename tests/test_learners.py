@@ -27,6 +27,7 @@ from rarefind.features.outliers import inliers
 from rarefind.features.preparation import fit_preparation
 from rarefind.methods.catalog import LEARNERS, RESAMPLERS, freeze
 from rarefind.methods.learners.foreign import Foreign
+from rarefind.methods.learners.logistic import Logistic
 from rarefind.methods.learners.xgboost import XGBoost
 from rarefind.methods.toolkit import Toolkit
 from rarefind.study.space_check import check_space
@@ -248,3 +249,18 @@ def test_the_stage_cache_keeps_what_was_used_last_within_its_bound():
         cache(key, lambda key=key: made.append(key) or np.zeros(10_000, np.uint8))
     assert made == ["a", "b", "c", "b"]
     assert cache.bytes <= 25_000
+
+
+@pytest.mark.parametrize("shares", [(0.99, 0.01), (0.8, 0.15, 0.05)])
+@pytest.mark.parametrize("strength", [0.01, 100.0])
+def test_logistic_regression_finds_the_optimum_that_scikit_learn_does(shares, strength):
+    rng = np.random.default_rng(0)
+    y = rng.choice(len(shares), 4000, p=shares)
+    levels = np.minimum(rng.zipf(1.5, 4000) + y, 24)
+    X = np.column_stack([rng.normal(5 + y, 3), np.eye(25)[levels]]).astype(np.float32)
+    weights = rng.uniform(0.2, 3, 4000)
+    exact = LogisticRegression(C=strength, solver="newton-cg", tol=1e-10, max_iter=1000)
+    expected = exact.fit(X.astype(float), y, weights).predict_proba(X)
+    found = Logistic(C=strength, max_iter=300).fit(X, y, weights)
+    assert not hasattr(found, "n_iter_")  # scikit-learn's own solver sets it.
+    assert found.predict_proba(X) == pytest.approx(expected, abs=3e-3)

@@ -168,9 +168,23 @@ portfolio:
     learner.max_bin: 64
     learner.input: one_hot
     learner.early_stopping_rounds: 0
-  - {resampler: none, learner: extra_trees, learner.n_estimators: 60, learner.max_features: 0.4,
-     learner.min_samples_leaf: 2}
-  - {<<: *boosted, resampler: smote, resampler.ratio: 0.5, resampler.k_neighbors: 5}
+  - &leafwise
+    resampler: none
+    learner: lightgbm
+    learner.n_estimators: 100
+    learner.learning_rate: 0.06
+    learner.num_leaves: 16
+    learner.min_child_samples: 20
+    learner.subsample: 0.8
+    learner.colsample_bytree: 0.5
+    learner.reg_lambda: 3.0
+    learner.extra_trees: false
+    learner.input: native
+    learner.cat_smooth: 50.0
+    learner.max_cat_to_onehot: 32
+    learner.early_stopping_rounds: 0
+  - {resampler: class_weights, resampler.power: 0.5, learner: kernel_ridge, learner.alpha: 0.5,
+     learner.gamma_factor: 0.5}
   - &symmetric
     resampler: class_weights
     resampler.power: 0.25
@@ -185,28 +199,16 @@ portfolio:
     learner.one_hot_max_size: 32
     learner.max_ctr_complexity: 1
     learner.early_stopping_rounds: 0
-  - &leafwise
-    resampler: none
-    learner: lightgbm
-    learner.n_estimators: 200
-    learner.learning_rate: 0.03
-    learner.num_leaves: 48
-    learner.min_child_samples: 20
-    learner.subsample: 0.8
-    learner.colsample_bytree: 0.6
-    learner.reg_lambda: 1.0
-    learner.extra_trees: false
-    learner.input: native
-    learner.cat_smooth: 50.0
-    learner.max_cat_to_onehot: 32
-    learner.early_stopping_rounds: 0
-  - {resampler: class_weights, resampler.power: 0.5, learner: kernel_ridge, learner.alpha: 0.5,
-     learner.gamma_factor: 0.5}
+  - {resampler: none, learner: extra_trees, learner.n_estimators: 60, learner.max_features: 0.4,
+     learner.min_samples_leaf: 2}
+  - {<<: *boosted, resampler: smote, resampler.ratio: 0.5, resampler.k_neighbors: 5}
   - {resampler: none, learner: discriminant, learner.pooling: 1.0, learner.shrinkage: 0.7}
   - {resampler: none, learner: discriminant, prepare.scale: standard, learner.pooling: 0.03,
      learner.shrinkage: 0.003}
   - {resampler: class_weights, resampler.power: 0.5, learner: random_forest,
      learner.n_estimators: 60, learner.max_features: 0.25, learner.min_samples_leaf: 3}
+  - {<<: *leafwise, learner.n_estimators: 200, learner.learning_rate: 0.03, learner.num_leaves: 48,
+     learner.colsample_bytree: 0.6, learner.reg_lambda: 1.0}
   - {resampler: class_weights, resampler.power: 0.5, learner: mlp, learner.alpha: 6.0}
   - {resampler: class_weights, resampler.power: 1.0, learner: logistic_regression, learner.C: 0.05}
   - {resampler: class_weights, resampler.power: 0.5, learner: svm, prepare.scale: standard,
@@ -221,7 +223,7 @@ portfolio:
      learner.colsample_bylevel: 0.7, learner.border_count: 254, learner.one_hot_max_size: 4,
      learner.max_ctr_complexity: 2}
   - {<<: *leafwise, learner.n_estimators: 800, learner.learning_rate: 0.04,
-     learner.extra_trees: true, learner.early_stopping_rounds: 40}
+     learner.num_leaves: 48, learner.extra_trees: true, learner.early_stopping_rounds: 40}
   - {resampler: smote, resampler.ratio: 0.5, resampler.k_neighbors: 5, learner: extra_trees,
      learner.max_features: 0.8, learner.min_samples_leaf: 4}
   - {<<: *boosted, resampler: random_under, resampler.ratio: 0.1}

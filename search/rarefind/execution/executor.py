@@ -119,10 +119,12 @@ class _OutOfTime(BaseException):
     """Not an `Exception`, so that no estimator's own handler swallows it."""
 
 
-def _is_feeding_a_booster(frame: FrameType | None) -> bool:
-    """Compiled code that reads its rows through Python drops an error there, and may crash."""
-    callers = (caller.f_locals.get("self") for caller, _ in traceback.walk_stack(frame))
-    kinds = (kind for caller in callers for kind in type(caller).__mro__)
+def _would_drop_an_error(frame: FrameType | None) -> bool:
+    """A finaliser does. So does compiled code that reads its rows through Python, and may crash."""
+    callers = [caller for caller, _ in traceback.walk_stack(frame)]
+    if any(caller.f_code.co_name == "__del__" for caller in callers):
+        return True
+    kinds = (kind for caller in callers for kind in type(caller.f_locals.get("self")).__mro__)
     return any((kind.__module__.partition(".")[0], kind.__name__) in _FEEDERS for kind in kinds)
 
 
@@ -136,7 +138,7 @@ def _alarm(seconds: float) -> Iterator[None]:
 
     def ring(_: int, frame: FrameType | None) -> None:
         nonlocal has_rung
-        if not _is_feeding_a_booster(frame):
+        if not _would_drop_an_error(frame):
             has_rung = True
             raise _OutOfTime
         signal.setitimer(signal.ITIMER_REAL, 0.01)

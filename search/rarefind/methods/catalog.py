@@ -65,7 +65,7 @@ def freeze(fitted: Any, X: Array, y: Array) -> Predictor:
     A plug-in of the very class that a built-in uses is frozen as that is. A subclass is not, as
     it may predict differently.
     """
-    for method in (*LEARNERS.values(), gradient_boosting.CLASSIC):
+    for method in (*LEARNERS.values(), gradient_boosting.CLASSIC, linear.CLASSIC):
         if method.freeze and _is_exactly(type(fitted), method):
             return method.freeze(fitted, X, y)
     return Foreign(fitted)

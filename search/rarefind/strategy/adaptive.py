@@ -21,9 +21,10 @@ from rarefind.strategy.tpe import ConditionalTpe
 
 _DRAWS, _MOST_DRAWS = 6, 1000
 _BASELINES = 4  # The first of the portfolio, which even the shortest study must have.
-_TRIALS_BEFORE_PROMOTING = 12
+_TRIALS_BEFORE_PROMOTING = 7
 _ALWAYS_AFFORDABLE = 3.0  # Estimated seconds for a whole trial.
 _SHARE_OF_SPENT = 0.15
+_SURE_BETS = 3.0  # How much more the portfolio's first few may cost, and a promotion.
 _OTHER_FEATURES = 0.25  # The chance that a local step changes the features, and nothing else.
 _DEARER_PARTNER = 2.5  # How many times its leader's cost a matched trial may always have.
 
@@ -77,21 +78,24 @@ class AdaptiveSearch(Strategy):
         return next((config for config in partners if self._cost(config) <= most), None)
 
     def _planned(self) -> Config | None:
-        """Once there are trials enough to judge by, a promotion goes before a costlier start."""
-        start, promotion = next(self._starts(), None), self._promotion(self._allowance)
+        """More rows gain more than most starts do, once there are trials enough to judge by."""
+        start, promotion = next(self._starts(), None), self._promotion(_SURE_BETS * self._allowance)
         if start and promotion and len(self._started) >= _TRIALS_BEFORE_PROMOTING:
-            return min(start, promotion, key=self._cost)
+            is_due = self._next_number % 2 or self._cost(promotion) < self._cost(start)
+            return promotion if is_due else start
         return start or promotion
 
     def _starts(self) -> Iterator[Config]:
         yield from filter(self._is_new, self._portfolio.carried)
         if len(self._started) >= _BASELINES:
             yield from self._tests_of_the_leader()
-        for entry in self._portfolio.own:
+        for place, entry in enumerate(self._portfolio.own):
             widths = self._columns.from_widest(
                 self._sources.like(entry, self._leader), self._leader
             )
-            yield from filter(self._is_affordable, itertools.takewhile(self._is_untried, widths))
+            most = self._allowance * (_SURE_BETS if place < _BASELINES else 1)
+            untried = itertools.takewhile(self._is_untried, widths)
+            yield from (config for config in untried if self._cost(config) <= most)
         yield from self._tests_of_the_leader()
 
     def _tests_of_the_leader(self) -> Iterator[Config]:

@@ -9,7 +9,7 @@ from rarefind.methods.toolkit import describe, stand_in
 from rarefind.strategy import configurations
 
 _FIRST_TURN, _EARLY_TRIALS = 9, 20
-_EARLY_GAP, _LATER_GAP = 3, 8  # One trial in so many is for the verdict.
+_EARLY_GAP, _LATER_GAP = 5, 8  # One trial in so many is for the verdict.
 _LEARNERS = 2
 _RESAMPLERS_EACH = 2
 
@@ -17,7 +17,7 @@ _RESAMPLERS_EACH = 2
 def is_turn(number: int) -> bool:
     """It depends on no budget, so that an extended study is the same as one long run."""
     gap = _EARLY_GAP if number < _EARLY_TRIALS else _LATER_GAP
-    return number >= _FIRST_TURN and number % gap == 0
+    return number >= _FIRST_TURN and (number - _FIRST_TURN) % gap == 0
 
 
 class MatchedPairs:

@@ -54,11 +54,11 @@ DECISION_TREE = Method(
 RANDOM_FOREST = replace(
     DECISION_TREE,
     estimator="sklearn.ensemble:RandomForestClassifier",
-    cost=_cost(3e-8),
+    cost=_cost(4e-8),
     scoring=lambda work: walking_cost(work, "n_estimators", 5e-8),
 )
 EXTRA_TREES = replace(
-    RANDOM_FOREST, estimator="sklearn.ensemble:ExtraTreesClassifier", cost=_cost(8e-9)
+    RANDOM_FOREST, estimator="sklearn.ensemble:ExtraTreesClassifier", cost=_cost(1.2e-8)
 )
 BALANCED_FOREST = replace(
     RANDOM_FOREST,

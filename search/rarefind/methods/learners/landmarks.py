@@ -61,12 +61,12 @@ class KernelLogistic(_OnLandmarks):
     random_state: int | None = None
 
     def fit(self, X: Array, y: Array, sample_weight: Array | None = None) -> Self:
-        from sklearn.linear_model import LogisticRegression
+        from rarefind.methods.learners.logistic import Logistic
 
         self._choose_landmarks(X, y)
         mapped, mapping = self._nystroem(X)
         centre = mapped.mean(axis=0)  # The fit converges in far fewer steps without it.
-        linear = LogisticRegression(C=self.C, max_iter=self.max_iter)
+        linear = Logistic(C=self.C, max_iter=self.max_iter)
         linear.fit(mapped - centre, y, sample_weight)
         self.coef_ = mapping @ linear.coef_.T
         self.intercept_ = linear.intercept_ - linear.coef_ @ centre

@@ -1,6 +1,6 @@
 """Logistic regression."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rarefind.arrays import Array
 from rarefind.methods.learners.predictor import Predictor, by_class
@@ -21,9 +21,10 @@ def linear_cost(work: Work) -> float:
 
 
 METHOD = Method(
-    estimator="sklearn.linear_model:LogisticRegression",
+    estimator="rarefind.methods.learners.logistic:Logistic",
     defaults={"max_iter": 300},
     cost=linear_cost,
     freeze=lambda fitted, X, y: Linear(fitted.coef_.T, fitted.intercept_),
     stored=(Linear,),
 )
+CLASSIC = replace(METHOD, estimator="sklearn.linear_model:LogisticRegression")  # As a plug-in.
