@@ -205,8 +205,8 @@ def test_an_id_beside_a_date_is_suggested_as_an_entity(capsys):
 
 
 def test_a_daily_queue_is_kept_and_its_top_rows_are_scored(rows, search):
-    space = {"grid": True, "learners": STUMPS}
-    found = search(rows[0], space=space, alert_budget="4/day", metric="precision@3/day", **EVENTS)
+    space = {"grid": True, "learners": {"logistic_regression": {"C": 0.01}}}
+    found = search(rows[0], space=space, alert_budget="5/day", metric="precision@3/day", **EVENTS)
     held = pd.read_parquet(Path(found.study, "holdout.parquet"))
     days = held.groupby(rows[0]["time"].dt.date.to_numpy()[held["row"]])
     top = days.apply(lambda day: (day.nlargest(3, "proba_fraud")["truth"] == "fraud").mean())

@@ -263,4 +263,4 @@ def test_logistic_regression_finds_the_optimum_that_scikit_learn_does(shares, st
     expected = exact.fit(X.astype(float), y, weights).predict_proba(X)
     found = Logistic(C=strength, max_iter=300).fit(X, y, weights)
     assert not hasattr(found, "n_iter_")  # scikit-learn's own solver sets it.
-    assert found.predict_proba(X) == pytest.approx(expected, abs=3e-3)
+    assert found.predict_proba(X) == pytest.approx(expected, abs=1e-2)

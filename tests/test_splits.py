@@ -307,3 +307,12 @@ def test_no_small_real_table_gets_a_false_alarm_about_leaks(data):
         planned = plan(file, target=target)
         assert not re.search("gives away|nearly the same|oversampled", str(planned.notes)), file
         assert find_repeated_id(planned.table, planned.splits.scored) is None, file
+
+
+def test_data_simulated_from_the_studys_own_seed_is_not_split_along_a_column():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"first": rng.random(3000), "label": rng.random(3000) < 0.2})
+    planned = plan(frame)
+    assert frame["first"][planned.splits.holdout].mean() == pytest.approx(0.5, abs=0.05)
+    parts = planned.splits.inner_parts(planned.table, np.arange(3000))
+    assert frame["first"].groupby(parts).mean().to_numpy() == pytest.approx(0.5, abs=0.05)

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from rarefind.arrays import Array
+from rarefind.chance import generator
 from rarefind.config.settings import SplitSettings
 from rarefind.data.dealing import deal
 from rarefind.data.split_units import find_units, identical_rows
@@ -43,7 +44,7 @@ class Splits:
             return np.searchsorted(ends, table.times[rows])
         sets = table.groups if self.units is None else self.units
         units = rows if sets is None else sets[rows]
-        return np.random.default_rng(0).integers(count, size=units.max() + 1)[units]
+        return generator(0).integers(count, size=units.max() + 1)[units]
 
     def as_one_fit(self) -> Splits:
         """One fold that trains on every row of these, but for the one that any fold must score."""
@@ -77,7 +78,7 @@ def folds_by_id(table: Table, splits: Splits, ids: Array, share: float, seed: in
 
     A model averages its folds, so each part of the ids is left out of several of the study's folds.
     """
-    rows, rng = splits.scored, np.random.default_rng(seed)
+    rows, rng = splits.scored, generator(seed)
     parts = deal(ids[rows], table.labels[rows], np.full(DEFAULT_FOLDS, 1 / DEFAULT_FOLDS), rng)
     folds = []
     for part in np.unique(parts)[: math.ceil(share * DEFAULT_FOLDS)]:
@@ -91,7 +92,7 @@ class Splitter:
     def __init__(self, table: Table, settings: SplitSettings, seed: int) -> None:
         self._table, self._settings = table, settings
         self._folds = settings.folds or DEFAULT_FOLDS
-        self._rng = np.random.default_rng(seed)
+        self._rng = generator(seed)
         # In time order, an earlier row with the same features is history and not a leak.
         self._keeps_twins = settings.duplicates == "together" and table.times is None
         units = find_units(table, folds=self._folds, keep_twins=self._keeps_twins)

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from rarefind.arrays import Array
+from rarefind.chance import generator
 from rarefind.decision.truth import Truth
 
 _STEPS, _PATIENCE = 20, 5
@@ -41,7 +42,7 @@ def choose_members(terms: Mapping[int, Array], loss: TiltedLoss, most: int) -> d
     On few rows the greedy choice fits their noise, so it is averaged over random halves of the
     trials. That is given up where it plainly costs, as when one trial is far ahead.
     """
-    plain, rng = _greedy(terms, loss, most), np.random.default_rng(0)
+    plain, rng = _greedy(terms, loss, most), generator(0)
     rows = next(iter(terms.values())).shape[1]
     bags = min(_ROWS_BAGGED // rows, _MOST_BAGS)
     if bags < 2 or len(terms) < 4:

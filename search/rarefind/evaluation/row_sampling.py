@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from rarefind.arrays import Array
+from rarefind.chance import generator
 from rarefind.evaluation.workspace import Workspace
 
 _PILOT_ROWS = 4000  # Per class.
@@ -30,7 +31,7 @@ def _pilot(workspace: Workspace, fold: int, rows: Array) -> tuple[Array, Array]:
     """Each training row's chance of being misjudged by a quick model, and a random number."""
     from rarefind.methods.learners.xgboost import XGBoost
 
-    table, rng = workspace.problem.table, np.random.default_rng([workspace.problem.seed, fold])
+    table, rng = workspace.problem.table, generator(workspace.problem.seed, fold)
     labels = np.unique(table.labels[rows], return_inverse=True)[1]
     few = rng.random(len(rows)) < _PILOT_ROWS / np.bincount(labels)[labels]
     hardness, draws = np.ones(len(rows), np.float32), rng.random(len(rows), np.float32)

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from rarefind.arrays import Array
+from rarefind.chance import generator
 from rarefind.config.configuration import USE, Options
 from rarefind.config.settings import Settings
 from rarefind.config.space import Component
@@ -168,7 +169,7 @@ def _telling_rows(residuals: Residuals, seed: int) -> tuple[Array, Array]:
     """A sample that favours large errors, and the weights that make up for it."""
     sizes = np.abs(residuals.errors).sum(axis=1)
     chances = np.minimum(_SCREENED_ROWS * (0.3 / len(sizes) + 0.7 * sizes / sizes.sum()), 1)
-    rows = np.flatnonzero(np.random.default_rng([seed, 1]).random(len(sizes)) < chances)
+    rows = np.flatnonzero(generator(seed, 1).random(len(sizes)) < chances)
     return rows, 1 / chances[rows]
 
 
@@ -181,7 +182,7 @@ def _gains(
         for part in (residuals.errors, residuals.variances)
     )
     starts = np.unique(np.arange(_BINS) * len(rows) // _BINS)
-    shuffled = np.random.default_rng(0).permutation(len(rows))  # Or ties would fall by label.
+    shuffled = generator(0).permutation(len(rows))  # Or ties would fall by label.
     gains = []
     for some in np.array_split(formulas, len(formulas) // _CANDIDATES_AT_A_TIME + 1):
         found = _evaluated(some, operands[shuffled]).T

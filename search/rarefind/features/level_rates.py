@@ -3,6 +3,7 @@
 import numpy as np
 
 from rarefind.arrays import Array
+from rarefind.chance import generator
 
 _PARTS = 5
 _MOST_CLASSES = 5
@@ -24,7 +25,7 @@ def level_rates(
         return np.log((found + 1) / (expected + 1))  # Little evidence gives little departure.
 
     if parts is None or len(np.unique(parts)) < 2:
-        parts = np.random.default_rng(0).integers(_PARTS, size=len(labels))
+        parts = generator(0).integers(_PARTS, size=len(labels))
     own = np.empty(hits.shape)
     for part in np.unique(parts):
         own[parts == part] = rates(parts != part)[places[parts == part]]
