@@ -5,7 +5,7 @@ from types import ModuleType
 
 import lazy_loader
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 # The public names are listed in __init__.pyi and imported on first use, so that
 # `rarefind --help` loads no numerical library.

@@ -284,7 +284,9 @@ class SearchSettings(Group):
     space: Annotated[str | dict[str, Any], BeforeValidator(_text)] = setting(
         "default", "NAME|FILE", "the search space (see `rarefind spaces`)", Trait.PATH
     )
-    backbone: Names = setting([], "NAME", "a timm model for images; repeat to search several")
+    backbone: Names = setting(
+        [], "NAME", "a timm model for images, or a sentence encoder for text; repeatable"
+    )
     seed: Annotated[int, Field(ge=0, lt=2**32)] = setting(0, "N", "the random seed (default 0)")
     pruning: bool = setting(True, "yes|no", "stop weak trials between folds (default yes)")
     name: Text | None = setting(
@@ -344,7 +346,7 @@ class CallSettings(Group):
     weights: Text | None = setting(
         None,
         "PATH",
-        "image backbones' weights, as a folder or one file (default: the model hub)",
+        "the backbones' weights, as a folder or one file (default: the model hub)",
         Trait.PATH,
     )
     start_from: Text | None = setting(
