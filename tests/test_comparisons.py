@@ -29,7 +29,8 @@ def made(tmp_path_factory):
     variants = {
         "whole": {},
         "twin": {},
-        "blind": {"drop": "a"},
+        "blind": {"drop": "a", "duplicates": "split"},
+        "blind with twins": {"drop": "a"},
         "reseeded": {"seed": 1},
         "folds": {"holdout": 0},
         "nested": {"nested": 2},
@@ -53,13 +54,18 @@ def test_equal_studies_keep_their_names_and_tie(made):
 
 
 @pytest.mark.slow
+def test_a_few_more_identical_rows_move_little_of_the_holdout(made):
+    (gaps,) = compared(made, "blind with twins", "whole")[0]["differences"].values()
+    assert 0.9 < gaps["blind with twins"]["shared_rows"] < 1
+
+
+@pytest.mark.slow
 def test_a_difference_is_paired_on_shared_rows_and_is_logged(made, capsys):
     found, said = compared(made, "blind", "whole", metric="roc_auc")
     assert said.startswith("'whole' is clearly ahead")
     ((gap,),) = [gaps.values() for gaps in found["differences"].values()]
     held = [pd.read_parquet(made / name / "holdout.parquet") for name in ("blind", "whole")]
-    assert 0.9 < gap["shared_rows"] <= 1  # Without a column, a few more rows are identical.
-    held = [own[own["row"].isin(np.intersect1d(*(h["row"] for h in held)))] for own in held]
+    assert (held[0]["row"].tolist(), gap["shared_rows"]) == (held[1]["row"].tolist(), 1)
     truth, scores = held[0]["truth"].to_numpy() == "fraud", [h["proba_fraud"].values for h in held]
 
     def difference(rows):

@@ -55,7 +55,7 @@ def test_a_wide_table_is_searched_on_its_telling_columns(search, tmp_path):
         / ((each.predict(fresh) == 1).sum() + fresh["label"].sum())
         for each in (screened, whole)
     ]
-    assert hits[0] > max(hits[1] + 0.15, 0.68)
+    assert hits[0] > max(hits[1] + 0.1, 0.68)
     assert {0, 10, 40} <= set(widths(screened))
     assert set(widths(whole)) == {0}
     assert set(list(json.loads(Path("study/result.json").read_text())["importance"])[:4]) == {

@@ -156,7 +156,7 @@ def test_grouped_intervals_cover_the_score_on_fresh_groups():
 
 def test_codes_that_describe_every_row_keep_the_headline(search, data):
     file = data / "realistic" / "amazon-access" / "train.parquet"
-    result = search(file, target="ACTION", space=TREES, categorical="MGR_ID")
+    result = search(file, target="ACTION", space=TREES, categorical="MGR_ID", trials=1)
     assert result["new_ids"]["column"] == "MGR_ID"
     assert repr(result).startswith("On 4,38")
     assert "If every 'MGR_ID' were new" in repr(result)

@@ -37,12 +37,12 @@ def folder():
         yield Path(place, "data")
 
 
-def change_the_rule_and_restore_it(first, port, password):
+def change_the_rule_and_restore_it(first, relay, url, password):
     """As a member, who may delete nothing, and with one upload cut."""
-    url, sign_in = f"http://127.0.0.1:{port}", {"username": "ana", "password": password}
-    with Relay(port) as relay, offline.environment({"MLFLOW_TRACKING_URI": relay.url}):
-        relay.fails_at = b"PUT /api/2.0/mlflow-artifacts/artifacts/1/models"
-        cut = rarefind.decide("study", min_recall=0.8)
+    sign_in = {"username": "ana", "password": password}
+    relay.fails_at = b"PUT /api/2.0/mlflow-artifacts/artifacts/1/models"
+    cut = rarefind.decide("study", min_recall=0.8)
+    relay.fails_at = None
     run = MlflowClient(url).get_run(first.mlflow["run_id"])
     assert (relay.refused > 0, "error" in cut.mlflow) == (True, True)
     assert run.data.metrics["holdout_recall"] == cut.holdout["recall"]["value"]
@@ -70,7 +70,10 @@ def test_a_member_registers_a_model_and_a_stranger_is_refused(folder, search, fr
     url = f"http://127.0.0.1:{(port := free_port())}"
     api = f"{url}/api/2.0/mlflow"
     env = marked(PYTHON=sys.executable, MLFLOW_WORKERS="1", MLFLOW_AUTH_ADMIN_PASSWORD=admin)
-    with running(SERVER / "serve.sh", folder, "--port", port, env=env) as server:
+    with (
+        running(SERVER / "serve.sh", folder, "--port", port, env=env) as server,
+        Relay(port) as relay,
+    ):
         wait_until(lambda: server.poll() is not None or answers(f"{url}/health"), 300)
         database = psutil.Process(int((folder / "postgres/postmaster.pid").read_text().split()[0]))
         try:
@@ -93,7 +96,7 @@ def test_a_member_registers_a_model_and_a_stranger_is_refused(folder, search, fr
             assert requests.post(
                 f"{api}/registered-models/create", json={"name": "f"}, **as_admin
             ).ok
-            monkeypatch.setenv("MLFLOW_TRACKING_URI", url)
+            monkeypatch.setenv("MLFLOW_TRACKING_URI", relay.url)
             monkeypatch.setenv("MLFLOW_TRACKING_USERNAME", "ana")
             monkeypatch.setenv("MLFLOW_TRACKING_PASSWORD", member)
 
@@ -108,7 +111,7 @@ def test_a_member_registers_a_model_and_a_stranger_is_refused(folder, search, fr
             served = pyfunc.load_model(place, suppress_warnings=True).predict(rows)
             pd.testing.assert_frame_equal(served, result.model.predict_frame(rows))
             assert list((folder / "artifacts").rglob("report.html"))
-            change_the_rule_and_restore_it(result, port, member)
+            change_the_rule_and_restore_it(result, relay, url, member)
             assert not [
                 f for s in (admin, member) for p in (".", folder) for f in files_holding(s, p)
             ]
