@@ -213,3 +213,29 @@ def test_a_daily_queue_is_kept_and_its_top_rows_are_scored(rows, search):
     assert found.holdout["precision_at_3_per_day"]["value"] == pytest.approx(top.mean(), abs=0.02)
     assert 1.5 < (held["prediction"] == "fraud").sum() / days.ngroups < 5
     assert "over time" in Path(found.report).read_text()
+
+
+def test_a_daily_budget_is_evaluated_at_the_pace_of_the_new_rows(rows, search):
+    space = {"grid": True, "learners": {"logistic_regression": {"C": 0.01}}}
+    found = search(rows[0], space=space, alert_budget="5/day", **EVENTS)
+    busy = pd.concat([rows[1].assign(card=rows[1]["card"] + more) for more in ("", "b", "c", "d")])
+    busy["amount"] *= np.where(busy["label"] == "fraud", 3, 1)
+    for later, status in ((rows[1][::2], "holds"), (busy, "broken")):
+        judged = rarefind.evaluate(found.study, later, tracking_uri="none")
+        (limit,) = judged["limits"]
+        daily = (found.model.predict(later, allow_shift=True) == "fraud").sum() / 7
+        assert limit["observed"]["value"] / limit["level"] * 5 == pytest.approx(daily)
+        assert (limit["status"], "precision_at_5_per_day" in judged["scores"]) == (status, True)
+
+
+@pytest.mark.slow
+def test_in_time_order_a_model_of_sampled_rows_is_calibrated(search):
+    def events(rows, seed):
+        rng = np.random.default_rng(seed)
+        label = rng.random(rows) < 0.01
+        return pd.DataFrame({"time": np.arange(rows), "x": rng.normal(2 * label), "label": label})
+
+    space = {"learners": {"logistic_regression": {"C": 1.0}}, "prepare": {"sample": 2000}}
+    model = search(events(60_000, 0), time_column="time", space=space, trials=1, folds=5).model
+    later = events(100_000, 1)
+    assert model.predict_proba(later)[:, 1].mean() == pytest.approx(0.01, rel=0.15)

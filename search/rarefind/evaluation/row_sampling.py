@@ -12,6 +12,7 @@ _PILOT_ROWS = 4000  # Per class.
 _PILOT: dict[str, Any] = {"n_estimators": 25, "max_depth": 4, "learning_rate": 0.3, "max_bin": 64}
 _PILOT_COLUMNS = 30  # About as many are tried per tree.
 _ROWS_AT_A_TIME = 50_000
+_USUAL_FOLD = 0.6  # Of the rows, in time order.
 
 
 def subsample(workspace: Workspace, fold: int, rows: Array, most: int) -> Array:
@@ -20,7 +21,12 @@ def subsample(workspace: Workspace, fold: int, rows: Array, most: int) -> Array:
     A class with fewer keeps them all. A random sample alone would lack the few common rows that
     look rare, which are what a threshold must be placed against.
     """
-    labels = workspace.problem.table.labels[rows]
+    table = workspace.problem.table
+    if table.times is not None:
+        # Folds grow with time. A fixed number would give each, and the final fit, a mix of classes
+        # of its own, and one calibration could not serve them all.
+        most = round(most * len(rows) / (_USUAL_FOLD * table.own_rows))
+    labels = table.labels[rows]
     hardness, draws = workspace.memo(fold)("hardness", lambda: _pilot(workspace, fold, rows))
     sizes = np.bincount(labels)[labels]
     chances = most / 2 * (1 / sizes + hardness / np.bincount(labels, hardness)[labels])

@@ -6,6 +6,7 @@ from typing import Any, Literal, TypedDict
 import numpy as np
 
 from rarefind.arrays import Array
+from rarefind.config.spans import Quota
 from rarefind.decision.intervals import Interval, with_intervals
 from rarefind.decision.limits import Limit
 from rarefind.decision.measures import Measures
@@ -21,6 +22,7 @@ LimitCheck = TypedDict(
         "kind": str,
         "class": str | None,
         "level": float,
+        "quota": str | None,
         "observed": Interval | None,
         "status": Literal["holds", "seems to hold", "seems broken", "broken", "unknown"],
     },
@@ -59,7 +61,11 @@ def of_one_class(scores: Scores) -> Scores:
 
 
 def check_limit(
-    limit: Limit, labels: list[str], classes: list[ClassScores] | None, alert_rate: Interval
+    limit: Limit,
+    labels: list[str],
+    classes: list[ClassScores] | None,
+    alert_rate: Interval,
+    quota: Quota | None = None,
 ) -> LimitCheck:
     """By the intervals that are printed beside it. Only an alert budget needs no labels."""
     observed: Interval | None = None
@@ -78,6 +84,7 @@ def check_limit(
         "kind": limit.kind,
         "class": None if limit.is_cap else labels[limit.label],
         "level": limit.level,
+        "quota": str(quota) if quota and limit.kind == "alerts" else None,
         "observed": observed,
         "status": "unknown",
     }

@@ -14,6 +14,7 @@ from rarefind.monitoring.subgroups import Subgroup
 from rarefind.report.sentences import (
     capitalised,
     limit_subject,
+    limit_value,
     metric_name,
     number,
     percent,
@@ -196,9 +197,11 @@ def _limit(limit: LimitCheck) -> Finding:
         "seems broken": "is missed here, though by no more than chance allows",
         "broken": "is BROKEN",
     }[limit["status"]]
-    return Finding(
-        f"{subject} {verdict}: {with_interval(limit['observed'])}.", "broken" in limit["status"]
-    )
+    seen, said = limit["observed"], with_interval(limit["observed"])
+    if limit["quota"]:
+        value, low, high = (limit_value(limit, seen[end]) for end in ("value", "low", "high"))
+        said = f"{value} (95% interval {low} to {high})"
+    return Finding(f"{subject} {verdict}: {said}.", "broken" in limit["status"])
 
 
 def _worse_rates(subgroup: Subgroup) -> Iterator[str]:

@@ -44,7 +44,7 @@ def _verdict(found: Verdict | None, metric: str, classes: int) -> str:
 
 
 def difference(gap: Interval) -> str:
-    return f"{gap['value']:+.3f} (95% interval {gap['low']:+.3f} to {gap['high']:+.3f})"
+    return f"{gap['value']:+z.3f} (95% interval {gap['low']:+z.3f} to {gap['high']:+z.3f})"
 
 
 def features(effects: Mapping[str, FeatureEffect]) -> str:
@@ -56,7 +56,7 @@ def features(effects: Mapping[str, FeatureEffect]) -> str:
     parts = []
     for name in used:
         effect = effects[name]
-        gain = f"{effect['difference']['value']:+.3f} average precision"
+        gain = f"{effect['difference']['value']:+z.3f} average precision"
         gain = gain if effect["outcome"] == "helped" else "no clear gain"
         origin = f" from {listed(effect['columns'], 3)}" if effect["columns"] else ""
         parts.append(f"{effect['kind']}{origin} ({gain})")

@@ -13,11 +13,13 @@ import pandas as pd
 
 from rarefind.arrays import Array
 from rarefind.config.settings import ReadSettings
+from rarefind.config.spans import Quota
 from rarefind.config.study_file import name_of_data
 from rarefind.data.labels import UNLABELLED
 from rarefind.decision.goal import Goal
 from rarefind.decision.intervals import paired_intervals
 from rarefind.decision.measures import Measures
+from rarefind.decision.queue import periods_spanned
 from rarefind.decision.truth import Truth
 from rarefind.errors import InputError, listed, plural
 from rarefind.monitoring.bands import Subgroups, subgroups_in
@@ -154,7 +156,7 @@ class _Evaluator:
             "holdout": result["holdout"],
             "classes": dict(zip(self._labels, classes, strict=True)) if classes else None,
             "limits": [
-                check_limit(limit, self._labels, classes, alert_rate["now"])
+                check_limit(limit, self._labels, classes, alert_rate["now"], goal.quota)
                 for limit in goal.limits
             ],
             "calibration": check_calibration(judged, self._labels) if judged else None,
@@ -265,10 +267,19 @@ def _require_same_classes(labels: list[str], other: Study) -> None:
 
 
 def _within_reach(goal: Goal, truth: Truth) -> Goal:
-    """Costs that grow with an amount cannot be counted without it."""
+    """Costs that grow with an amount cannot be counted without it, nor a day without times."""
     if goal.costs and goal.costs.scaled is not None and truth.amounts is None:
-        return replace(goal, costs=None, metric="f1" if goal.metric == "cost" else goal.metric)
-    return goal
+        goal = replace(goal, costs=None, metric="f1" if goal.metric == "cost" else goal.metric)
+    if truth.times is None:
+        metric = "f1" if Quota.of_metric(goal.metric) else goal.metric
+        return replace(goal, metric=metric, quota=None)
+    if not (quota := goal.quota):
+        return goal
+    # These rows come at their own pace, so the same count is another share of them.
+    rows = truth.weighted(np.ones(len(truth.labels))).sum()
+    share = float(quota.rows * periods_spanned(truth.times, quota.period) / rows)
+    limits = (replace(own, level=share) if own.kind == "alerts" else own for own in goal.limits)
+    return replace(goal, limits=tuple(limits))
 
 
 def _overlap(answers: Answers) -> Overlap:

@@ -10,6 +10,7 @@ from rarefind.arrays import Array
 from rarefind.config.settings import ReadSettings
 from rarefind.data import image_files, image_sources
 from rarefind.data.columns import encode, encode_amounts, texts_of
+from rarefind.data.episodes import episodes
 from rarefind.data.image_table import read_rows
 from rarefind.data.labels import UNLABELLED, class_index, encode_labels
 from rarefind.data.positions import TARGET
@@ -97,7 +98,26 @@ class NewRows:
             amounts = InputCheck(table.columns, self._model.profile).amounts(raw, name)
         if name := self._column(settings.group, "intervals take the rows to be independent"):
             groups = group_codes([raw], name)
-        return Truth(labels, weights, amounts, groups)
+        times = self._times()
+        if groups is None and times is not None:
+            groups = self._episodes(labels, times)
+        return Truth(labels, weights, amounts, groups, times)
+
+    def _episodes(self, labels: Array, times: Array) -> Array | None:
+        """As in the study, the rare rows of one entity are not independent evidence."""
+        table = self._study.table
+        coders = table.events.coders[: table.events.entities] if table.events else []
+        ids = [own.codes(self.raw.cells(own.name)) for own in coders if _spelt(self.raw, own.name)]
+        is_rare = ~np.isin(labels, [UNLABELLED, table.counts.argmax()])
+        return episodes(np.array(ids), times, is_rare) if ids else None
+
+    def _times(self) -> Array | None:
+        """None unless every row has one."""
+        clock = self._study.table.time_column
+        if not clock or not _spelt(self.raw, clock.name):
+            return None
+        times = encode(self.raw, [clock])[:, 0]
+        return times if np.isfinite(times).all() else None
 
     def label_cells(self, y: object, target: str | None) -> pd.Series | None:
         raw, table = self.raw, self._study.table

@@ -183,7 +183,7 @@ def _signature(interface: Interface) -> ModelSignature:
     inputs = [ColSpec(AnyType(), name) for name in interface["inputs"]]
     inputs += [ColSpec(AnyType(), name, False) for name in interface.get("optional_inputs", [])]
     return ModelSignature(
-        inputs=Schema(inputs),
+        inputs=Schema([*inputs]),
         outputs=Schema(list(map(ColSpec, types, outputs))),
         params=ParamSchema(
             [ParamSpec("allow_shift", "boolean", False), ParamSpec("reasons", "long", 0)]

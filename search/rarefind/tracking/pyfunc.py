@@ -38,8 +38,9 @@ class _Served:
 
         from rarefind.errors import InputError
 
+        options: dict[str, Any] = {"allow_shift": False} | (params or {})
         try:
-            return self._model.predict_frame(model_input, **{"allow_shift": False} | (params or {}))
+            return self._model.predict_frame(model_input, **options)
         except InputError as error:  # The server passes on the text of no other kind of error.
             raise MlflowException.invalid_parameter_value(str(error)) from error
 
