@@ -27,6 +27,7 @@ def study(tmp_path_factory):
     return str(folder)
 
 
+@pytest.mark.slow
 def test_copied_text_cannot_run_in_a_spreadsheet_and_is_exact_in_parquet(study):
     notes = [*FORMULAS, *PLAIN]
     imbalanced(len(notes)).assign(**{"=note": notes}).to_csv("new.csv", index=False)
@@ -71,6 +72,7 @@ def test_a_column_that_cannot_be_copied_is_refused(study, name, message):
         rarefind.load(study).predict_frame(imbalanced(5).assign(prediction=1), copy=name)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("settings", [{}, {"cost_column": "count"}, {"metric": "f1"}])
 def test_the_expected_saving_is_that_of_an_alert(search, frame, settings):
     costs = {"ok": {"fraud": 5}, "fraud": {"ok": 40, "fraud": 2}}

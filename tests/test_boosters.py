@@ -67,6 +67,7 @@ def test_a_booster_learns_from_gaps_and_categories(search, learner, options, res
     assert np.array(singly) == pytest.approx(result.predict_proba(fresh)[:5], abs=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("learner", BOOSTERS)
 def test_stopping_early_keeps_a_booster_from_learning_noise(search, learner, tmp_path):
     frame = shops().assign(label=lambda rows: rows["label"].sample(frac=1, random_state=0).values)
@@ -78,6 +79,7 @@ def test_stopping_early_keeps_a_booster_from_learning_noise(search, learner, tmp
     assert sizes[1] < sizes[0] / 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("split", [{}, {"group": "owner"}, {"time_column": "day"}])
 def test_rows_to_stop_on_are_real_and_apart_from_the_fit_and_the_validation(search, split):
     frame = shops().drop(columns="gappy").assign(x=np.arange(600) // 3 * 1.5)  # Threes in order.

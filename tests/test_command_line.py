@@ -28,6 +28,8 @@ from helpers import (
 from rarefind.cli.commands import COMMANDS
 from rarefind.cli.main import main
 
+pytestmark = pytest.mark.slow
+
 RUN = (
     "run",
     "data.csv",

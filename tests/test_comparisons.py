@@ -20,6 +20,8 @@ from rarefind.tracking.comparison_run import log_comparison
 from rarefind.tracking.location import store_in
 from rarefind.tracking.store import open_store
 
+pytestmark = pytest.mark.slow
+
 LINEAR = {"resamplers": ["none"], "learners": {"logistic_regression": {"C": 1.0}}}
 
 
@@ -46,20 +48,17 @@ def compared(made, *names, **options):
     return found, " ".join(findings(found))
 
 
-@pytest.mark.slow
 def test_equal_studies_keep_their_names_and_tie(made):
     found, said = compared(made, "whole", "twin")
     assert list(found["means"]) == ["whole", "twin"]
     assert said.startswith("No winner: 'whole', 'twin' tie")
 
 
-@pytest.mark.slow
 def test_a_few_more_identical_rows_move_little_of_the_holdout(made):
     (gaps,) = compared(made, "blind with twins", "whole")[0]["differences"].values()
     assert 0.9 < gaps["blind with twins"]["shared_rows"] < 1
 
 
-@pytest.mark.slow
 def test_a_difference_is_paired_on_shared_rows_and_is_logged(made, capsys):
     found, said = compared(made, "blind", "whole", metric="roc_auc")
     assert said.startswith("'whole' is clearly ahead")
@@ -85,7 +84,6 @@ def test_a_difference_is_paired_on_shared_rows_and_is_logged(made, capsys):
     assert "Minus the best" in capsys.readouterr().out
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("other", ["reseeded", "folds", "nested"])
 def test_one_method_on_other_rows_has_no_winner(made, other):
     found, said = compared(made, "whole", other)
@@ -94,7 +92,6 @@ def test_one_method_on_other_rows_has_no_winner(made, other):
     assert "on the same rows" not in said
 
 
-@pytest.mark.slow
 def test_decide_changes_no_score_unless_all_studies_have_that_goal(made, tmp_path):
     before = compared(made, "whole", "blind")[0]["means"]
     for name in before:
@@ -124,7 +121,6 @@ def score_of(truth, rows, decisions):
     return [Score(f1_score(truth.labels[rows], decisions), "", [answers])]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("shared", [1, 0.5])
 def test_two_equally_good_methods_are_rarely_told_apart(shared):
     rng, rows, wrong = np.random.default_rng(0), np.arange(300), 0

@@ -16,6 +16,8 @@ from pictures import BACKBONE
 from rarefind.config.batch_file import load_batch
 from rarefind.study.plan import plan_study
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 

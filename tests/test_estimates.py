@@ -8,6 +8,8 @@ from rarefind.decision.measures import REPORTED, Measures
 from rarefind.decision.selection import corrected_estimate, matched_difference
 from rarefind.decision.truth import Truth
 
+pytestmark = pytest.mark.slow
+
 
 def measured(y, p, groups=None):
     return Measures(Goal("f1", p.shape[1], 0), Truth(y, groups=groups), p, decided(p))

@@ -5,10 +5,11 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from rarefind import InputError, RarefindClassifier
 
+pytestmark = pytest.mark.slow
+
 QUICK = {"space": {"learners": {"discriminant": {}}}, "workers": 0, "folds": 2, "holdout": 0}
 
 
-@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")
 def test_the_classifier_passes_the_checks_of_scikit_learn():
     """With the plain rule, since one check wants the likeliest class from `predict`."""

@@ -13,6 +13,8 @@ from rarefind import InputError
 from rarefind.cli.main import main
 from test_report import page  # noqa: F401
 
+pytestmark = pytest.mark.slow
+
 
 def table(rows, seed):
     frame, rng = imbalanced(rows, seed=seed), np.random.default_rng(seed + 100)
@@ -171,7 +173,6 @@ def test_bad_input_is_refused_before_anything_is_written(study, change, settings
     assert not (study / "evaluations").exists()
 
 
-@pytest.mark.slow
 def test_many_classes_with_weights_groups_and_no_holdout(search, study):
     def rows(seed):
         frame = imbalanced(700, (0.7, 0.2, 0.1), seed=seed)
@@ -193,7 +194,6 @@ def test_many_classes_with_weights_groups_and_no_holdout(search, study):
         rarefind.evaluate(result, later, against=study)
 
 
-@pytest.mark.slow
 def test_the_pages_fit_a_phone_and_keep_names_as_text(study, studies, page):  # noqa: F811
     rows = table(1500, 7)
     rows.loc[rows["site"] != "north", "a"] = -1.0
@@ -232,7 +232,6 @@ def test_the_report_keeps_its_subgroups_and_has_a_model_card(study, studies):
     assert "1,200 rows were searched on, in 3 folds" in text
 
 
-@pytest.mark.slow
 def test_an_evaluation_is_one_run_beside_its_study(study, capsys):
     from mlflow import MlflowClient
 
@@ -297,7 +296,6 @@ def test_texts_of_one_length_are_told_apart(search):
     assert moved["where"] == "below 59 characters"
 
 
-@pytest.mark.slow
 def test_a_model_with_entities_gets_its_history_and_the_labels_that_have_arrived(search, study):
     rng, hours = np.random.default_rng(0), np.arange(3000)
     till = rng.integers(10, size=len(hours))

@@ -92,6 +92,7 @@ def outcome_of(executor, task, **how):
     return outcome
 
 
+@pytest.mark.slow
 def test_a_task_sees_the_problem_and_its_outcome_comes_once(executor):
     outcome = outcome_of(executor, CountRows())
     assert (outcome.attempt.value, outcome.attempt.error, outcome.mishap) == (600, None, None)
@@ -155,6 +156,7 @@ def test_a_hang_is_stopped_with_its_stack_and_an_abandoned_task_is_forgotten(exe
     assert outcome_of(executor, CountRows()).attempt.value == 600
 
 
+@pytest.mark.slow
 @on_ray
 def test_a_crash_leaves_last_words_and_a_stack_and_the_worker_is_replaced(executor):
     assert outcome_of(executor, Call(crash, "the end")).mishap == "lost"

@@ -20,6 +20,8 @@ from helpers import (
     write_space,
 )
 
+pytestmark = pytest.mark.slow
+
 RUN = ("run", "data.csv", "--target", "label", "--space", "space.yaml", "--folds", 3, "--json")
 SLOW = {"import": "user_code:Moody", "pause": 0.1, "C": {"low": 0.1, "high": 10.0}}
 

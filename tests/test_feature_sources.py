@@ -10,7 +10,10 @@ import rarefind
 from helpers import QUICK
 from rarefind.features.catalog import SOURCES
 
-pytestmark = pytest.mark.filterwarnings("ignore::rarefind.model.input_checks.InputWarning")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.filterwarnings("ignore::rarefind.model.input_checks.InputWarning"),
+]
 
 NAMES = [name for name in SOURCES if name not in ("image", "sentences")]
 BOOSTED = {"lightgbm": {"n_estimators": 30, "num_leaves": 6, "learning_rate": 0.2}}

@@ -16,7 +16,10 @@ from rarefind.features.date_parts import DateSource
 from rarefind.features.fitted import Inputs
 from rarefind.features.source import FoldRows
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*a level that training did not have")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.filterwarnings("ignore:.*a level that training did not have"),
+]
 
 STUMPS = {"lightgbm": {"n_estimators": 40, "num_leaves": 3, "learning_rate": 0.2}}
 
@@ -60,7 +63,6 @@ def grid_of(**features):
     return {"grid": True, "features": features, "learners": STUMPS}
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("source", "kind", "name"),
     [
@@ -86,7 +88,6 @@ def test_a_planted_cause_is_found_and_computed_from_raw_rows(search, source, kin
     assert SOURCES[source].title in Path(result.report).read_text().lower()
 
 
-@pytest.mark.slow
 def test_a_given_test_set_is_scored_as_predict_would_score_it(search):
     test = planted("leading part", 300, seed=1)
     space = grid_of(dates=True, codes=True, generated=True)
@@ -96,7 +97,6 @@ def test_a_given_test_set_is_scored_as_predict_would_score_it(search):
     assert result.predict_proba(test[5:6]) == pytest.approx(held[5:6].to_numpy(), abs=1e-6)
 
 
-@pytest.mark.slow
 def test_the_search_keeps_the_kind_that_helps(search):
     space = {
         "learners": {"lightgbm": STUMPS["lightgbm"] | {"reg_lambda": {"low": 0.1, "high": 9.0}}}
@@ -108,7 +108,6 @@ def test_the_search_keeps_the_kind_that_helps(search):
     assert set(result["features"]) == {"dates", "codes", "generated"}
 
 
-@pytest.mark.slow
 def test_split_in_time_a_model_knows_the_hour_but_no_date(search):
     """Rows five years on, at the same hour and weekday, get the same answers."""
     frame = planted("hour").query("opened < '2022-03-01'")

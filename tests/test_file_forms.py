@@ -140,6 +140,7 @@ FORMS = {name: lambda f, text=text: saved(text(f)) for name, text in TEXTS.items
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_gives_the_same_rows(form, clean):
     file, expected = FORMS[form](clean), table(clean)
@@ -150,6 +151,7 @@ def test_every_form_gives_the_same_rows(form, clean):
     assert table(clean, test=file).fingerprints() == table(clean, test=clean).fingerprints()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("position", [0, 2, 5])
 @pytest.mark.parametrize("form", ["csv", "excel"])
 def test_without_a_header_the_target_is_a_position(clean, position, form):
@@ -294,6 +296,7 @@ def long(monkeypatch):
     return imbalanced(2520).round(3).assign(remark=remarks)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rows", [700, 1259, 10**6])
 @pytest.mark.parametrize(
     "write",

@@ -18,6 +18,7 @@ from pictures import TINTS, picture
 FORMATS = sorted(Path(__file__).with_name("formats").iterdir())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stored", FORMATS, ids=lambda folder: folder.name)
 def test_a_stored_study_predicts_reports_decides_and_resumes(stored):
     shutil.copytree(stored / "study", "study")

@@ -15,6 +15,8 @@ from rarefind.methods.gan.oversampler import GAN
 from rarefind.methods.resamplers.rows import Rows
 from rarefind.study.plan import plan_study
 
+pytestmark = pytest.mark.slow
+
 LOSSES = ["bce", "wgan_gp"]
 
 

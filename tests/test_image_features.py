@@ -41,6 +41,7 @@ def cosines(first, second):
     return torch.cosine_similarity(torch.as_tensor(first), torch.as_tensor(second)).numpy()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [BACKBONE, "test_vit.r160_in1k", "test_efficientnet.r160_in1k"])
 def test_features_are_those_of_timm(name):
     model = timm.create_model(name, checkpoint_path=(file := save_weights("own", name))).eval()

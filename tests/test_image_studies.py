@@ -16,6 +16,8 @@ from rarefind.features.images.study_images import ImageExtraction
 from rarefind.features.pretrained import time_budget
 from rarefind.features.pretrained.feature_cache import Shelf
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def search(weights):

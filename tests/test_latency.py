@@ -12,6 +12,8 @@ from helpers import NO_FEATURES, imbalanced
 from rarefind.model.members import STUDENT
 from rarefind.study.timing import Timer
 
+pytestmark = pytest.mark.slow
+
 ROWS = imbalanced(1500)
 LEARNERS = {"logistic_regression": {"C": 1.0}, "extra_trees": {"n_estimators": 20}, "knn": {}}
 SPACE = {"learners": LEARNERS} | NO_FEATURES

@@ -107,6 +107,7 @@ def documents(job):
     return list(YAML(typ="safe").load_all(Path(job["job_file"]).read_text()))
 
 
+@pytest.mark.slow
 def test_a_slurm_job_saves_when_warned_and_a_requeue_resumes_with_the_time_left(command, tmp_path):
     study = project(ODD, time="1h")
     stand_in("sbatch", 'echo "$@" >submitted; echo "Submitted batch job 41"')
@@ -274,6 +275,7 @@ def cluster():
             yield SimpleNamespace(url=url, gcs=f"127.0.0.1:{gcs}", home=Path(home), env=shared)
 
 
+@pytest.mark.slow
 def test_a_ray_job_gets_its_code_and_data_and_nothing_private(cluster, command):
     study = project(ODD, tracking_uri="none")
     Path(ODD, "extra").mkdir()
@@ -300,6 +302,7 @@ def test_a_ray_job_gets_its_code_and_data_and_nothing_private(cluster, command):
     assert not [*Path().rglob("pwned"), *cluster.home.rglob("pwned")]
 
 
+@pytest.mark.slow
 def test_a_ray_job_names_why_the_cluster_did_not_take_it(cluster, command):
     flags = ("--address", cluster.url, "--submit")
     said = command("ray-job", project(), *flags, env={"RAY_AUTH_TOKEN": "wrong"}, status=2)
@@ -307,6 +310,7 @@ def test_a_ray_job_names_why_the_cluster_did_not_take_it(cluster, command):
     assert "token" in said
 
 
+@pytest.mark.slow
 def test_the_entrypoint_of_a_kuberay_batch_runs_from_its_volume(cluster, tmp_path):
     project(ODD)
     batch = {"data": ["../tables/*.parquet"], "target": ODD, "space": "spaces/top.yaml"}

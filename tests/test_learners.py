@@ -44,6 +44,7 @@ def fitted(name, classes, **params):
     return learner, freeze(learner, X[:300], y[:300]), X, y
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize("classes", [2, 4])
 @pytest.mark.parametrize("name", sorted(set(LEARNERS) - {"svm", "kernel_ridge", "discriminant"}))
@@ -96,6 +97,7 @@ def test_the_discriminant_spans_linear_and_quadratic_analysis(classes, pooling):
     assert np.corrcoef(found.ravel(), np.diff(expected).ravel())[0, 1] > 0.9999
 
 
+@pytest.mark.slow
 def test_a_category_with_thousands_of_levels_is_learned_and_noise_is_not(search, tmp_path):
     rng = np.random.default_rng(0)
     shop = rng.integers(1500, size=12_000)
@@ -131,6 +133,7 @@ def test_merging_repeated_rows_leaves_xgboosts_trees_as_they_were(classes):
     assert ours.decision_function(X) == pytest.approx(peer.predict(X, output_margin=True), abs=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["extra_trees", "svm"])
 def test_a_stored_learner_of_many_classes_stays_small_and_right(name, search):
     rng, labels = np.random.default_rng(0), np.arange(2400) % 60
@@ -251,6 +254,7 @@ def test_the_stage_cache_keeps_what_was_used_last_within_its_bound():
     assert cache.bytes <= 25_000
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shares", [(0.99, 0.01), (0.8, 0.15, 0.05)])
 @pytest.mark.parametrize("strength", [0.01, 100.0])
 def test_logistic_regression_finds_the_optimum_that_scikit_learn_does(shares, strength):

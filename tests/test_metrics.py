@@ -19,6 +19,7 @@ def case(seed, classes, weighted):
     return y, p, said, rng.integers(0, 4, 300) * 0.7 if weighted else None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("classes", [2, 5])
 @pytest.mark.parametrize("seed", range(4))

@@ -57,6 +57,7 @@ def test_calibration_is_a_weighted_logistic_regression():
     assert found["b"]["intercept"]["value"] == pytest.approx(intercept, abs=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("copies", [1, 8])
 def test_calibration_intervals_cover_the_truth_even_in_groups(copies):
     rng, covered = np.random.default_rng(1), []

@@ -18,6 +18,8 @@ from rarefind.features.fitted import widened
 from rarefind.methods.catalog import freeze
 from rarefind.methods.learners.xgboost import XGBoost
 
+pytestmark = pytest.mark.slow
+
 SPACE = {
     "resamplers": {"none": {}},
     "learners": {
@@ -96,7 +98,6 @@ def outcome(predict, record):
             return {}, [str(error)]
 
 
-@pytest.mark.slow
 def test_one_record_gets_the_answer_and_the_warnings_of_a_table(model):
     rng, warned = np.random.default_rng(0), 0
     for record in payments(120, 1).to_dict("records"):
@@ -112,7 +113,6 @@ def test_one_record_gets_the_answer_and_the_warnings_of_a_table(model):
     assert 10 < warned < 110
 
 
-@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::rarefind.model.input_checks.InputWarning")
 def test_a_row_alone_scores_as_it_does_among_many(model):
     rows = payments(600, 2)
@@ -122,7 +122,6 @@ def test_a_row_alone_scores_as_it_does_among_many(model):
     assert alone["prediction"].nunique() == 2
 
 
-@pytest.mark.slow
 def test_no_pandas_runs_for_one_record(model):
     record, files = payments(900, 0).iloc[0].to_dict() | {"at": "2023-03-01 10:00"}, set()
     model.predict_one(record)
@@ -135,7 +134,6 @@ def test_no_pandas_runs_for_one_record(model):
     assert [file for file in files if "/pandas/" in file] == []
 
 
-@pytest.mark.slow
 def test_a_record_is_matched_and_refused_as_a_table_is(model):
     record = payments(900, 0).iloc[0].to_dict()
     shouted = {name.upper() if name != "card" else name: cell for name, cell in record.items()}
@@ -148,7 +146,6 @@ def test_a_record_is_matched_and_refused_as_a_table_is(model):
             model.predict_one(table)
 
 
-@pytest.mark.slow
 def test_members_share_equal_transforms_and_score_as_they_would_apart(model, monkeypatch):
     first = model.members[0]
     folds = [replace(f, transforms=list(map(replace, f.transforms))) for f in first.folds]

@@ -27,6 +27,7 @@ def rows():
     return make_classification(400, 6, n_informative=4, n_classes=4, flip_y=0.1, random_state=0)
 
 
+@pytest.mark.slow
 @parametrize_with_checks([BoostedOneVsOneClassifier(), BoostedOneVsOneClassifier(SVC())])
 def test_scikit_learns_own_checks(estimator, check):
     check(estimator)
@@ -74,6 +75,7 @@ def test_a_sweep_gives_the_same_models_from_three_fits_a_pair(rows):
         assert (alone.predict_proba(new) == shared.predict_proba(new)).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "resampler",
     [
@@ -95,6 +97,7 @@ def test_in_a_search_synthetic_rows_do_not_flatter_a_pair(search, resampler):
     assert "fault and fraud" in Path(result.report).read_text()
 
 
+@pytest.mark.slow
 def test_a_search_shares_pair_fits_between_thresholds(search):
     Counting.sizes.clear()
     learner = {
@@ -108,6 +111,7 @@ def test_a_search_shares_pair_fits_between_thresholds(search):
     assert len(Counting.sizes) <= 3 * 3 * 3  # Folds, pairs, fits.
 
 
+@pytest.mark.slow
 def test_the_shipped_space_runs_on_every_base(search):
     frame = imbalanced(200, (0.6, 0.2, 0.2), gap=3)
     bases = {"base": ["svm", "xgboost", "knn", "kernel_logistic", "logistic_regression"]}

@@ -11,6 +11,8 @@ import rarefind
 from helpers import imbalanced
 from rarefind import InputError
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def frame():

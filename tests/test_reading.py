@@ -18,6 +18,7 @@ def table(data, **settings):
     return plan_study(data, None, {"target": "label"} | settings).table
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("written", "classes"),
     [
@@ -78,6 +79,7 @@ def test_inspect_notices_what_would_spoil_a_search(frame):
     assert rarefind.inspect(frame, target="label", keep="row")["data"]["features"] == 7
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("content", "message"),
     [
@@ -129,6 +131,7 @@ def test_dates_and_booleans_keep_their_meaning_between_forms(frame):
     assert flag.encode(pd.Series(["TRUE", "0", "yes", "maybe"])).tolist() == [1, 0, 1, -1]
 
 
+@pytest.mark.slow
 def test_every_real_table_reads_as_its_notes_describe(data):
     rows = [line.split(" | ") for line in (data / "README.md").read_text().splitlines()]
     described = [row for row in rows if row[0].endswith((".arff`", ".csv`", ".parquet`"))]
@@ -140,6 +143,7 @@ def test_every_real_table_reads_as_its_notes_describe(data):
         assert sum(column["missing"] for column in found["columns"]) == int(missing)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "form", ["%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%d-%b-%y", "%B %d, %Y", "%m/%d/%Y %I:%M %p"]
 )

@@ -36,6 +36,7 @@ def result(tmp_path_factory):
     return rarefind.search(planted(2500, 8, 0)[0], target="label", **settings)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("columns", [4, 12, 60])
 def test_the_first_reason_is_the_planted_cause(search, columns):
     model = search(planted(2500, columns, 0)[0], space={"learners": BOOSTED}, trials=1).model
@@ -75,6 +76,7 @@ def test_two_columns_that_say_the_same_share_the_effect():
     assert shapley.shares(either, 1, 10)[0] == pytest.approx([2, 2, 1, *[0] * 7])
 
 
+@pytest.mark.slow
 def test_a_file_one_row_and_the_served_model_give_the_same_reasons(result):
     fresh = planted(200, 8, 1)[0].drop(columns="label")
     expected = result.model.predict_frame(fresh, reasons=2)

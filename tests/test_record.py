@@ -13,6 +13,8 @@ from rarefind.record.journal import Journal
 from rarefind.record.trial import Trial
 from rarefind.study import score_files
 
+pytestmark = pytest.mark.slow
+
 
 def append(journal, number, error):
     trial = Trial(number, number, "failed", {"learner": "knn"}, False, 1e9, 1e9, error=error)
@@ -40,7 +42,6 @@ def test_a_journal_cut_at_any_byte_keeps_its_whole_trials_and_takes_more(errors,
         assert [t.user_attrs["error"] for t in optuna_trials(folder)] == [t.error for t in whole]
 
 
-@pytest.mark.slow
 def test_scores_are_trimmed_and_the_result_is_the_same(search, frame, monkeypatch):
     plan = {"space": CHEAP | {"learners": ["logistic_regression"]}, "trials": 50, "pruning": False}
     trimmed = search(frame, study="trimmed", **plan)

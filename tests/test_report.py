@@ -9,6 +9,8 @@ import rarefind
 from browser import new_page
 from helpers import imbalanced
 
+pytestmark = pytest.mark.slow
+
 ODD_NAMES = ("<b>x</b>", "=1+1", "a/b (c) [red] $x$")
 
 
@@ -100,7 +102,6 @@ def least_contrast(page):
     return min(ratios)
 
 
-@pytest.mark.slow
 def test_both_pages_read_on_a_phone_by_day_and_by_night(search, page):
     frame = many_classes()
     five = search(frame[frame["label"].str.fullmatch(r"\D*[0-4]")], trials=3)

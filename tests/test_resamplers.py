@@ -104,6 +104,7 @@ def test_editing_settles_tied_votes_as_imbalanced_learn_does(neighbours, kind):
     assert ours.sample_indices_.tolist() == sorted(peer.sample_indices_)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rows", [2, 3, 7, 33, 64, 150, 1500])
 def test_nearest_rows_are_those_of_a_full_distance_table(rows):
     rng = np.random.default_rng(rows)
@@ -115,6 +116,7 @@ def test_nearest_rows_are_those_of_a_full_distance_table(rows):
             assert found == pytest.approx(np.sort(distances)[:, :count], abs=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("columns", "far"), [(1, 0), (2, -30), (3, 10_000)])
 def test_nearest_rows_are_found_where_they_are_dense_and_far_from_the_centre(columns, far):
     points = np.random.default_rng(0).normal(size=(6000, columns)).astype(np.float32)
@@ -145,6 +147,7 @@ def test_combined_resamplers_obey_the_ratio(kind):
     assert 40 < (y == 1).sum() <= 200
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("numbers", [0, 2])
 @pytest.mark.parametrize("kind", ALL)
@@ -169,6 +172,7 @@ def test_a_resampler_works_in_a_pipeline_with_text_labels():
     assert (balanced.predict(X) == "rare").sum() > 2 * (plain.predict(X) == "rare").sum()
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("kind", ALL)
 def test_a_sampler_passes_the_checks_of_imbalanced_learn(kind):

@@ -37,6 +37,7 @@ def two_columns(scores):
     return np.column_stack([1 - scores, scores])
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("metric", PEERS)
 @pytest.mark.parametrize("seed", range(8))
@@ -171,6 +172,7 @@ def holds(limits, y, said):
     return all(gap <= 0 if is_cap else gap >= 0 for gap, is_cap in gaps)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("priors", [[0.9, 0.1], [0.82, 0.1, 0.08]], ids=["two", "three"])
 @pytest.mark.parametrize("name", LIMITS)
 def test_a_limit_reported_as_met_holds_on_fresh_data(name, priors):

@@ -11,6 +11,8 @@ from scipy import stats
 import rarefind
 from rarefind.features.screening import chances_of_noise, telling_count
 
+pytestmark = pytest.mark.slow
+
 
 def wide(rows, columns, shift, telling=4, seed=0):
     rng = np.random.default_rng(seed)

@@ -28,6 +28,7 @@ def moody(**parameters):
     return {"grid": True, "learners": {"mine": {"import": "user_code:Moody"} | parameters}}
 
 
+@pytest.mark.slow
 def test_the_stored_model_reproduces_the_reported_holdout(search, frame):
     result = search(frame)
     held = frame.iloc[pd.read_parquet(Path(result.study, "holdout.parquet"))["row"]]
@@ -56,6 +57,7 @@ def test_plain_optuna_opens_the_journal_and_nothing_is_pickled(search, frame):
         assert all(name.endswith(".npy") for name in zipfile.ZipFile(file).namelist())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "names", [(0, 1), (False, True), (-1.5, 2.0), ("b", "a"), (30, 10, 20), ("x", 7, "é")], ids=str
 )
@@ -81,6 +83,7 @@ def test_columns_are_matched_by_name_and_new_categories_are_fine(search, frame):
         model.predict(frame.assign(a="high"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("classes", [2, 3])
 def test_every_resampler_and_learner_copes_with_a_two_row_class(search, classes, tmp_path):
     frame = imbalanced(90, [1.0, 0.0] if classes == 2 else [0.75, 0.25])
@@ -99,6 +102,7 @@ def test_every_resampler_and_learner_copes_with_a_two_row_class(search, classes,
         assert "tiny" in result.model.classes
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("resampler", RESAMPLERS)
 def test_shuffled_labels_score_at_chance(search, resampler):
     frame = imbalanced(2000, (0.8, 0.2))
@@ -115,6 +119,7 @@ def test_shuffled_labels_score_at_chance(search, resampler):
     assert result.best["cv"] == pytest.approx(0.5, abs=0.06)
 
 
+@pytest.mark.slow
 def test_the_holdout_steers_nothing(search, frame, tmp_path):
     train, test = frame[:450], frame[450:]
     other = test.assign(
@@ -159,6 +164,7 @@ def test_a_grid_runs_each_point_once_and_logs_class_counts(search, frame):
     assert last["rows_before"][0] < 60
 
 
+@pytest.mark.slow
 def test_a_large_table_is_searched_on_samples_and_the_leaders_get_every_row(search):
     frame = imbalanced(32_000, shares=(0.99, 0.01), gap=3)
     result = search(frame, trials=10, pruning=False)
@@ -175,12 +181,14 @@ def test_a_large_table_is_searched_on_samples_and_the_leaders_get_every_row(sear
     assert sampled["metrics"]["average_precision"] > whole["metrics"]["average_precision"] - 0.03
 
 
+@pytest.mark.slow
 def test_a_short_list_of_settings_on_a_large_table_ends_on_every_row(search):
     space = {"learners": {"logistic_regression": {"C": [0.1, 1.0]}}}
     result = search(imbalanced(32_000, shares=(0.99, 0.01)), trials=10, space=space)
     assert sorted(result.trials_frame()["prepare.sample"])[:2] in ([0, 0], [0, 4000])
 
 
+@pytest.mark.slow
 def test_weak_trials_are_pruned(search, frame, tmp_path):
     assert search(frame, trials=30, folds=5).trials["pruned"] >= 3
     assert (
@@ -189,6 +197,7 @@ def test_weak_trials_are_pruned(search, frame, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_failing_and_hanging_trials_are_recorded_and_the_search_goes_on(search, frame):
     result = search(frame, space=moody(mood=["raises", "hangs", "fine"]), trial_time="2s")
     errors = result.trials_frame()["error"]
@@ -240,6 +249,7 @@ def test_library_estimators_plug_in_by_path(search, frame):
     assert result.predict_proba(frame)[:, 0].mean() == pytest.approx(rate, rel=0.15)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "metric", ["user_code:worst_recall", user_code.missed_fraud, "sklearn.metrics.roc_auc_score"]
 )
@@ -256,6 +266,7 @@ def test_a_custom_metric_is_optimised_in_its_own_direction(search, frame, metric
     assert result.best["cv"] == (min if is_loss else max)(result.trials_frame()["value"])
 
 
+@pytest.mark.slow
 def test_extending_gives_the_study_of_one_long_run(search, frame, tmp_path):
     whole = search(frame, trials=30, folds=5, study=tmp_path / "whole")
     search(frame, trials=7, folds=5)
@@ -269,6 +280,7 @@ def test_extending_gives_the_study_of_one_long_run(search, frame, tmp_path):
     assert other.best["cv"] != whole.best["cv"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "message"),
     [
@@ -297,6 +309,7 @@ def test_changed_data_is_refused_but_a_missing_file_is_not_needed(search, frame,
     assert rarefind.resume("moved", trials=3, progress=False).trials["complete"] == 3
 
 
+@pytest.mark.slow
 def test_a_torn_journal_line_loses_only_that_trial(search, frame):
     journal = Path(search(frame).study, "journal.log")
     before = [trial.params for trial in optuna_trials("study")]
@@ -321,6 +334,7 @@ def test_a_study_from_a_newer_release_is_refused(search, frame):
         rarefind.status("study")
 
 
+@pytest.mark.slow
 def test_the_classifier_works_with_scikit_learn(frame):
     X, y = frame.drop(columns="label"), frame["label"]
     classifier = rarefind.RarefindClassifier(**QUICK).set_params(trials=2)

@@ -40,6 +40,7 @@ def learner(name, **parameters):
     return {"space": {"learners": {name: parameters}}}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
@@ -81,6 +82,7 @@ def test_bad_settings_are_refused_before_anything_is_written(settings, message, 
     assert not list(Path().iterdir())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", shipped_spaces())
 def test_shipped_spaces_are_valid_and_survive_storage(name):
     check_space(space := load_space(name))

@@ -31,6 +31,7 @@ def every_split(planned):
         )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("by", ["group", "time_column", "group time_column"])
 @pytest.mark.parametrize("seed", range(6))
 def test_no_group_no_twin_and_no_later_row_is_trained_on(seed, by):
@@ -59,6 +60,7 @@ def test_no_group_no_twin_and_no_later_row_is_trained_on(seed, by):
             assert when[train].max() < when[test].min()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(5))
 def test_classes_are_spread_evenly_and_every_row_is_validated_once_a_round(seed):
     planned = plan(imbalanced(500, (0.85, 0.1, 0.05), seed=seed), seed=seed, repeats=2)
@@ -158,6 +160,7 @@ def share_split(planned, origins):
     return (roles.groupby(origins).nunique() > 1).any(axis=1).mean()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("columns", "noise", "copies", "rare_only"),
     [
@@ -184,6 +187,7 @@ def test_near_identical_rows_stay_on_one_side(columns, noise, copies, rare_only)
     assert share_split(plan(frame, duplicates="split"), origins) > 0.1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("columns", [2, 3, 8, 30])
 def test_independent_rows_are_neither_joined_nor_left_out(columns):
     planned = plan(measurements(1500, columns))

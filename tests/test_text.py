@@ -88,6 +88,7 @@ def test_the_buckets_that_stored_models_rely_on_stay():
     assert count_ngrams(["火災"], CHARACTERS).indices.tolist() == [70497, 504071, 1040400]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rows", [5, 1200])
 def test_tf_idf_is_that_of_scikit_learn(rows):
     trained = count_ngrams(reports(100)["report"].tolist(), WORDS)

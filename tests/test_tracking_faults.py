@@ -46,6 +46,8 @@ from rarefind.tracking.location import (
 from rarefind.tracking.store import open_store
 from rarefind.tracking.tracker import Tracker
 
+pytestmark = pytest.mark.slow
+
 GATED = """
 import os, time
 from sklearn.linear_model import LogisticRegression
@@ -121,7 +123,6 @@ def comparable(run, client):
     )
 
 
-@pytest.mark.slow
 def test_the_server_and_the_embedded_store_get_the_same_runs_and_gaps_are_filled(server, search):
     frame = imbalanced(400, (0.7, 0.2, 0.1), ODD_NAMES).rename(columns={"a": "=a/b (c)"})
     local = search(frame, space=MIXED, tracking_uri=None, experiment="deleted")
@@ -153,7 +154,6 @@ def test_the_server_and_the_embedded_store_get_the_same_runs_and_gaps_are_filled
     assert remote.mlflow["model_uri"].startswith("models:/")
 
 
-@pytest.mark.slow
 def test_a_server_is_down_at_the_start_returns_and_falls_silent(server, csv):
     with Relay(server) as relay:
         relay.state = "down"
@@ -170,7 +170,6 @@ def test_a_server_is_down_at_the_start_returns_and_falls_silent(server, csv):
         assert assert_one_run_per_trial(rarefind.sync("study").summary).info.status == "FINISHED"
 
 
-@pytest.mark.slow
 def test_a_server_goes_down_in_the_middle_and_again_during_the_last_upload(server, csv):
     with Relay(server) as relay:
         driver = gated_run("--study", "study", "--tracking-uri", relay.url, "--experiment", "late")
@@ -198,7 +197,6 @@ def test_a_server_goes_down_in_the_middle_and_again_during_the_last_upload(serve
         ]
 
 
-@pytest.mark.slow
 def test_two_studies_start_at_once_on_a_new_store(csv):
     drivers = [gated_run("--study", name, "--registered-model", "both") for name in "ab"]
     first, second = map(finished, drivers)
@@ -211,7 +209,6 @@ def test_two_studies_start_at_once_on_a_new_store(csv):
 
 
 @pytest.mark.filterwarnings("ignore:.*input example")
-@pytest.mark.slow
 def test_a_moved_store_and_copies_of_a_study_each_keep_their_own_runs(search, frame, tmp_path):
     def extend(study, trials):
         rarefind.resume(study, trials=trials, progress=False)
@@ -242,7 +239,6 @@ def test_a_moved_store_and_copies_of_a_study_each_keep_their_own_runs(search, fr
         assert last.info.run_id == before["run_id"]
 
 
-@pytest.mark.slow
 def test_an_older_store_is_upgraded_and_a_newer_one_is_left_alone(tmp_path):
     uri = store_in(tmp_path)
     (file := sqlite_file(uri)).parent.mkdir()
@@ -281,7 +277,6 @@ def nfs(tmp_path, monkeypatch):
     return tmp_path / "nfs"
 
 
-@pytest.mark.slow
 def test_a_study_on_a_network_file_system_has_its_own_store_and_keeps_it(
     nfs, search, frame, monkeypatch
 ):

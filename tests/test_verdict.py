@@ -13,11 +13,12 @@ from rarefind.decision.selection import matched_difference, outcome_of
 from rarefind.decision.truth import Truth
 from verdict_errors import outcomes
 
+pytestmark = pytest.mark.slow
+
 F1 = Goal("f1", classes=2, common=0)
 PLAIN = Goal("f1", classes=2, common=0, tuned=False)
 
 
-@pytest.mark.slow
 def test_the_pair_differs_in_the_resampler_alone_and_is_of_the_leading_learner(search):
     """The classes differ in spread, which only the discriminant can use."""
     rng = np.random.default_rng(0)
@@ -75,14 +76,12 @@ def test_a_difference_too_small_to_matter_is_called_that(metric, value, reach, o
     assert outcome_of(Goal(metric, classes=2, common=0), difference, baseline=0.1) == outcome
 
 
-@pytest.mark.slow
 def test_the_verdict_is_seldom_wrong():
     idle = outcomes("cannot_matter", studies=6, trials=13)
     assert idle["helped"] + idle["hurt"] == 0
     assert outcomes("plainly_helps", studies=3, trials=13)["helped"] == 3
 
 
-@pytest.mark.slow
 def test_recall_under_a_precision_floor_prunes(search):
     result = search(imbalanced(), trials=30, folds=5, metric="recall", min_precision=0.5)
     assert result.trials["pruned"] >= 3

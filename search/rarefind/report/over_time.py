@@ -90,7 +90,7 @@ def figures(parts: list[Measures], table: Table) -> list[Figure]:
 
     queue = _calendar(times, budget.period) if budget else periods
     alerts, cases = (queue.sums(truth.weighted(kind)) for kind in kinds[:2])
-    at, title = np.unique(queue.of_rows), f"Alerts per {queue.name}"
+    at, title = _whole(queue), f"Alerts per {queue.name}"
     top = 1.08 * max(alerts.max(), cases.max(), budget.rows if budget else 1)
     counts = chart(title, queue, (0, top), "Rows")
     _line(counts, at, cases, "second")
@@ -116,6 +116,15 @@ def _joined(parts: list[Measures]) -> Measures:
     probabilities = np.vstack([part.probabilities for part in parts])
     decisions = np.concatenate([part.decisions for part in parts])
     return Measures(parts[0].goal, Truth(**truth), probabilities, decisions)
+
+
+def _whole(periods: _Periods) -> Array:
+    """Those with rows, but for a stub at either end of a stretch, which would look like a fall."""
+    sizes = np.bincount(periods.of_rows)
+    padded_sizes = np.pad(sizes, 1)
+    is_at_an_end = (padded_sizes[:-2] == 0) | (padded_sizes[2:] == 0)
+    is_stub = is_at_an_end & (sizes < np.median(sizes[sizes > 0]) / 2)
+    return np.flatnonzero((sizes > 0) & ~is_stub)
 
 
 def _line(chart: Chart, at: Array, values: Array, style: str) -> None:
