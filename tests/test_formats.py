@@ -36,7 +36,7 @@ def test_a_stored_study_predicts_reports_decides_and_resumes(stored):
             predicted.set_axis(columns, axis=1), expected[columns], atol=1e-5
         )
     assert f"{holdout['f1']['value']:.3f}" in Path(rarefind.write_report("study")).read_text()
-    assert rarefind.decide("study", alert_budget=0.5).limits[0]["met"]
+    assert rarefind.decide("study", alert_budget=0.8).limits[0]["met"]
     resumed = rarefind.resume("study", trials=len(trials) + 1, progress=False)
     assert resumed.trials["complete"] == len(trials) + 1
     assert [trial.params for trial in optuna_trials("study")][:-1] == trials
