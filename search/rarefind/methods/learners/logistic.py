@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from rarefind.arrays import Array
 
 _FEWEST_CELLS, _MOST_COLUMNS = 100_000, 1000  # Outside these, finding the basis does not pay.
-_SOLVED_HERE = ("C", "max_iter", "random_state", "n_jobs")
+_SOLVED_HERE = {"C", "max_iter", "random_state", "n_jobs"}
 _LEAST_PROGRESS = 1e-6  # Of the loss, in one step.
 
 
@@ -18,8 +18,9 @@ class Logistic(LogisticRegression):
     """The same optimum. One-hot columns of rare levels would take hundreds of steps to it."""
 
     def fit(self, X: Array, y: Array, sample_weight: Array | None = None) -> Self:
-        usual = LogisticRegression().get_params() | {k: getattr(self, k) for k in _SOLVED_HERE}
-        if self.get_params() != usual or X.size < _FEWEST_CELLS or X.shape[1] > _MOST_COLUMNS:
+        usual, own = LogisticRegression().get_params(), self.get_params()
+        is_plain = all(own[name] == usual[name] for name in own.keys() - _SOLVED_HERE)
+        if not is_plain or X.size < _FEWEST_CELLS or X.shape[1] > _MOST_COLUMNS:
             return super().fit(X, y, sample_weight)
         self.classes_, self.n_features_in_ = np.unique(y), X.shape[1]
         hits = y == self.classes_[int(len(self.classes_) == 2) :, None]
