@@ -31,6 +31,7 @@ from rarefind.study.search import Search
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "xgboost", "optuna")
 _FIXED_SECONDS = 0.8
+_SECONDS_PER_CELL = 8e-8  # A trial does this in its `prepare` stage, among much else.
 _SECONDS_FOR_WEIGHTS = 1.0
 
 
@@ -128,12 +129,15 @@ def delivery_seconds(study: Study, leaderboard: Leaderboard, most: int) -> float
     candidates, likely_members = leaderboard.ensemble_candidates(), leaderboard.leaders[:most]
     per_row = sum(trial.seconds["score"] for trial in likely_members) / (scored * splits.repeats)
     holdout_rows = len(splits.holdout) * len(splits) / min(allocation.cores(), len(splits))
+    kinds = sum(1 + len(trial.config.used_features) for trial in likely_members)
+    cells = kinds * len(study.table.columns)
     uncorrected = 0 if len(splits.holdout) else leaderboard.states["complete"]
     steps = {
         "files": _FIXED_SECONDS + (_SECONDS_FOR_WEIGHTS if study.manifest.get("backbones") else 0),
         "intervals and charts": 0.05 * min(len(study.table.classes), 40),
         "ensemble selection": 1e-7 * scored * len(candidates),
         "holdout and importance": per_row * (holdout_rows + rows_predicted(study.problem)),
+        "preparing the holdout": _SECONDS_PER_CELL * holdout_rows * cells,
         "reasons": per_row * ROWS_EXPLAINED * len(splits) / min(allocation.cores(), len(splits)),
         "rule": 1.5 * max((trial.seconds["rule"] for trial in candidates), default=0),
         "corrected estimate": uncorrected * (0.004 + 2e-6 * scored),
