@@ -108,7 +108,7 @@ class NewRows:
         table = self._study.table
         coders = table.events.coders[: table.events.entities] if table.events else []
         ids = [own.codes(self.raw.cells(own.name)) for own in coders if _spelt(self.raw, own.name)]
-        is_rare = ~np.isin(labels, [UNLABELLED, table.counts.argmax()])
+        is_rare = ~np.isin(labels, [UNLABELLED, int(table.counts.argmax())])
         return episodes(np.array(ids), times, is_rare) if ids else None
 
     def _times(self) -> Array | None:
