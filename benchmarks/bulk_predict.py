@@ -14,6 +14,7 @@ import pandas as pd
 
 import rarefind
 from common import FRAUD, finish, options, watched
+from rarefind.features.fitted import Inputs, widened
 
 ROWS_PER_CALL = 50_000
 
@@ -25,7 +26,8 @@ def directly(study, table, out):
 
     def scores(fold, rows=values):
         pieces = np.array_split(rows, len(rows) // ROWS_PER_CALL + 1)
-        return np.vstack([fold.predictor.scores(fold.preparation.transform(p)) for p in pieces])
+        wide = (widened(Inputs(piece), fold.transforms) for piece in pieces)
+        return np.vstack([fold.predictor.scores(fold.preparation.transform(p)) for p in wide])
 
     for fold in folds:  # Imports, which are unsafe from two threads.
         scores(fold, values[:1])
