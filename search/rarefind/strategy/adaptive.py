@@ -23,6 +23,7 @@ _DRAWS, _MOST_DRAWS = 6, 1000
 _BASELINES = 4  # The first of the portfolio, which even the shortest study must have.
 _TRIALS_BEFORE_PROMOTING = 7
 _ALWAYS_AFFORDABLE = 3.0  # Estimated seconds for a whole trial.
+_NEARLY_FREE, _FEW_ROWS = 1.0, 1500
 _SHARE_OF_SPENT = 0.15
 _SURE_BETS = 3.0  # How much more the portfolio's first few may cost, and a promotion.
 _OTHER_FEATURES = 0.25  # The chance that a local step changes the features, and nothing else.
@@ -48,6 +49,8 @@ class AdaptiveSearch(Strategy):
         self._tpe = ConditionalTpe(self.space, hidden)
         costs = sorted(map(self._cost, self._portfolio.own))
         self._allowance = max([_ALWAYS_AFFORDABLE, *costs[:_BASELINES]])
+        # On few rows, simple learners win more often than boosters do, so those go first.
+        self._nearly_free = _NEARLY_FREE * min(_FEW_ROWS / problem.table.own_rows, 1)
 
     def note_start(self, number: int, config: Config) -> None:
         super().note_start(number, config)
@@ -87,16 +90,22 @@ class AdaptiveSearch(Strategy):
 
     def _starts(self) -> Iterator[Config]:
         yield from filter(self._is_new, self._portfolio.carried)
+        entries = self._portfolio.own
+        yield from self._starts_among(entries, self._nearly_free)
+        yield from self._starts_among(entries[:_BASELINES], _SURE_BETS * self._allowance)
         if len(self._started) >= _BASELINES:
             yield from self._tests_of_the_leader()
-        for place, entry in enumerate(self._portfolio.own):
+        yield from self._starts_among(entries, self._allowance)
+        yield from self._tests_of_the_leader()
+
+    def _starts_among(self, entries: Sequence[Config], most: float) -> Iterator[Config]:
+        """With the leader's features, and on as many columns as `most` seconds pay for."""
+        for entry in entries:
             widths = self._columns.from_widest(
                 self._sources.like(entry, self._leader), self._leader
             )
-            most = self._allowance * (_SURE_BETS if place < _BASELINES else 1)
             untried = itertools.takewhile(self._is_untried, widths)
             yield from (config for config in untried if self._cost(config) <= most)
-        yield from self._tests_of_the_leader()
 
     def _tests_of_the_leader(self) -> Iterator[Config]:
         """The leader with other features, with more columns and with fewer."""

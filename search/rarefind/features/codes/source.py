@@ -22,6 +22,7 @@ from rarefind.features.residuals import Residuals, residuals_of
 from rarefind.features.source import FeatureSource, FoldRows, optional
 
 _FEWEST_ROWS = 500
+_ROWS_TO_START_WITH_THEM = 3000  # On fewer, the rates are mostly noise.
 _FEWEST_LEVELS_OF_A_NUMBER = 5
 _MOST_PAIRED = 10
 _SIGNIFICANT = 2.5  # Standard errors.
@@ -84,7 +85,8 @@ class CodeSource(FeatureSource):
             return None
         if not _code_columns(table, table.values[: table.own_rows]):
             return None
-        return optional(given, {USE: [True, False]}, is_grid=is_grid)
+        is_promising = table.own_rows >= _ROWS_TO_START_WITH_THEM
+        return optional(given, {USE: [is_promising, not is_promising]}, is_grid=is_grid)
 
     @classmethod
     def fit(cls, fold: FoldRows, options: Options) -> tuple[LevelStatistics, Array] | None:
