@@ -366,3 +366,15 @@ def test_in_time_order_a_floor_called_met_holds_in_the_next_period(fade):
 
     assert len(held) >= 30
     assert np.mean(held) >= 0.85
+
+
+def test_in_time_order_a_budget_is_not_met_by_flagging_nothing():
+    """The best rule without it flags a wave of middling scores, which drift. The top ones do not."""
+    rng, times = np.random.default_rng(0), np.linspace(0, 1, 4000)
+    kind = rng.random(4000)
+    is_top, is_wave = kind < 0.02, kind > 1 - 0.3 * times**2
+    chances = np.select([is_top, is_wave], [0.9, 0.6], 0.01) + rng.uniform(0, 0.01, 4000)
+    truth = Truth((rng.random(4000) < chances).astype(int), times=times)
+    goal = Goal("f1", 2, 0, (Limit("alerts", 0, 0.04),))
+    flagged = tune(goal, truth, two_columns(chances)).decide(two_columns(chances)).mean()
+    assert 0.01 < flagged < 0.04

@@ -220,3 +220,11 @@ def test_a_training_row_is_scored_without_the_labels_of_its_part():
 def test_texts_with_nothing_in_common_give_a_constant(texts):
     frame = pd.DataFrame({"report": texts, "label": [0, 1, 0, 1]})
     assert np.ptp(own_scores(frame, np.arange(4))) == 0
+
+
+def test_a_texts_line_ends_do_not_change_its_answer(search):
+    frame = reports()
+    frame["report"] += "\nchecked\nby the crew"
+    model = search(frame, trials=1).model
+    windows = frame.assign(report=frame["report"].str.replace("\n", "\r\n"))
+    assert np.array_equal(model.predict_proba(windows), model.predict_proba(frame))

@@ -21,6 +21,7 @@ _FEWEST_ROWS_FOR_OWN_WEIGHT = 20
 _MOST_CLASSES_WITH_OWN_WEIGHTS = 20
 _ROUNDS_UNDER_LIMITS = 4
 _ROUNDS_TO_SETTLE = 8
+_STEPS_TO_EASE, _FEWEST_ROWS_TO_EASE = 5, 10
 
 
 def tune(goal: Goal, truth: Truth, probabilities: Array) -> Rule:
@@ -31,11 +32,12 @@ def tune(goal: Goal, truth: Truth, probabilities: Array) -> Rule:
     # With weights, groups or times the allowances depend on the rule, so the two settle in turn.
     plain = truth.weights is None and truth.groups is None and truth.times is None
     allowances: list[Allowance] = []
+    missing = rule
     for attempt in range(1 if plain else _ROUNDS_TO_SETTLE):
         decisions = rule.decide(probabilities, truth.amounts)
         if attempt and not shortfall(goal, truth, decisions):
-            break
-        needed = goal.allowances(truth, decisions)
+            return _eased(rule, missing, goal, truth, probabilities)
+        missing, needed = rule, goal.allowances(truth, decisions)
         # The first rule may be far from the last. After it they only grow, so that this ends.
         allowances = list(map(Allowance.at_least, needed, allowances)) if attempt > 1 else needed
         if isinstance(rule, CutRule):
@@ -45,6 +47,27 @@ def tune(goal: Goal, truth: Truth, probabilities: Array) -> Rule:
         else:
             rule = _offsets_within_limits(rule, goal, truth, probabilities, allowances)
     return rule
+
+
+def _eased(meeting: Rule, missing: Rule, goal: Goal, truth: Truth, probabilities: Array) -> Rule:
+    """Another rule's allowances may leave a cap with no alerts at all, so bisect back towards that.
+
+    A floor keeps them. Its own rest on a few rare rows, and would be picked for their luck.
+    """
+    are_caps = all(limit.is_cap for limit in goal.limits)
+    if not (are_caps and isinstance(meeting, CutRule) and isinstance(missing, CutRule)):
+        return meeting
+    margins, far = meeting.margins(probabilities, truth.amounts), missing.cut
+    for _ in range(_STEPS_TO_EASE):
+        between = margins[(margins > min(meeting.cut, far)) & (margins < max(meeting.cut, far))]
+        if len(between) < _FEWEST_ROWS_TO_EASE:
+            break
+        halfway = replace(meeting, cut=float(np.median(between)))
+        if shortfall(goal, truth, halfway.decide(probabilities, truth.amounts)):
+            far = halfway.cut
+        else:
+            meeting = halfway
+    return meeting
 
 
 def cross_fitted(goal: Goal, truth: Truth, probabilities: Array, parts: Array) -> Array:

@@ -49,7 +49,7 @@ class TextColumn(Column):
         return cls(sample.name) if sample.is_declared or _is_free_text(sample) else None
 
     def parse(self, value: object, written: Conventions) -> float | None:
-        return len(text_of(value)) or None
+        return len(text_of(value).replace("\r\n", "\n")) or None  # A file may change line ends.
 
 
 def _is_free_text(sample: Sample) -> bool:
