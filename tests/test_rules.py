@@ -369,7 +369,7 @@ def test_in_time_order_a_floor_called_met_holds_in_the_next_period(fade):
 
 
 def test_in_time_order_a_budget_is_not_met_by_flagging_nothing():
-    """The best rule without it flags a wave of middling scores, which drift. The top ones do not."""
+    """Without it, the best rule flags middling scores, which drift. The top ones do not."""
     rng, times = np.random.default_rng(0), np.linspace(0, 1, 4000)
     kind = rng.random(4000)
     is_top, is_wave = kind < 0.02, kind > 1 - 0.3 * times**2
