@@ -50,9 +50,10 @@ def tune(goal: Goal, truth: Truth, probabilities: Array) -> Rule:
 
 
 def _eased(meeting: Rule, missing: Rule, goal: Goal, truth: Truth, probabilities: Array) -> Rule:
-    """Another rule's allowances may leave a cap with no alerts at all, so bisect back towards that.
+    """Bisect from the rule that meets the caps towards the last one that missed them.
 
-    A floor keeps them. Its own rest on a few rare rows, and would be picked for their luck.
+    That one's wider allowances may have left it with no alerts at all. A floor is not eased: its
+    allowances rest on a few rare rows, so a cut would be picked for their luck.
     """
     are_caps = all(limit.is_cap for limit in goal.limits)
     if not (are_caps and isinstance(meeting, CutRule) and isinstance(missing, CutRule)):
