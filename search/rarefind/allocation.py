@@ -48,6 +48,15 @@ def memory() -> int:
     return min(limits)
 
 
+def let_idle_threads_sleep() -> None:
+    """For libraries that are not loaded yet.
+
+    Their threads spin by default, and a fit then takes 100 times as long if a core is shared.
+    """
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")  # As a power of two, in cycles.
+
+
 def collect_garbage_rarely() -> None:
     """For rarefind's own processes. By default, collections take a fifth of the time of imports."""
     gc.set_threshold(50_000)

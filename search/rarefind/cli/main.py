@@ -61,6 +61,7 @@ def main(arguments: list[str]) -> int:
 
 def run() -> NoReturn:
     allocation.collect_garbage_rarely()
+    allocation.let_idle_threads_sleep()
     terminated = False
 
     def on_sigterm(*_: object) -> None:

@@ -197,6 +197,8 @@ def resampled(
             rows = sampler.resample(rows)
         elif sampler is not None:
             return _resampled_by_plugin(sampler, before, preparation)
+        if rows.synthetic.any():
+            rows = _with_real_rates(rows, before, len(workspace.problem.table.columns))
         weights = None if before.weights is None else before.weights[rows.origin]
         if sampler and (by_class := sampler.weights(rows.y)) is not None:
             weights = by_class * (1 if weights is None else weights)
@@ -205,6 +207,21 @@ def resampled(
         return Training(preparation, X, rows.y, weights, parents, rows.synthetic, diagnostics)
 
     return training_memo(workspace, config, fold)("rows", resample)
+
+
+def _with_real_rates(rows: Rows, before: Prepared, own_columns: int) -> Rows:
+    """A synthetic row keeps its seed's counts and rates of levels.
+
+    Only it would have values between the real rows', so trees would call those rare. But the rates
+    of new rows, which are learnt from all parts of the fold, lie just there.
+    """
+    added = [each.is_looked_up for transform in before.transforms for each in transform.features()]
+    columns = before.preparation.looked_up(own_columns + np.flatnonzero(added))
+    if not len(columns):
+        return rows
+    X = rows.X.copy()
+    X[:, columns] = before.rows.X[:, columns][rows.origin]
+    return replace(rows, X=X)
 
 
 def _sampler(workspace: Workspace, config: Config, fold: int, nominal: list[int]) -> Any:

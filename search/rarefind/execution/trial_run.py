@@ -55,6 +55,7 @@ class TrialRun:
         limit: TimeLimit,
         on_end: Callable[[TrialRun, State], None],
         should_prune: Callable[[int, list[float]], bool] | None = None,
+        on_progress: Callable[[], None] = lambda: None,
     ) -> None:
         """`should_prune` is given how many fold values there were before, and those there are."""
         self.config, self.started = config, time.time()
@@ -66,7 +67,7 @@ class TrialRun:
         self.failure: Attempt | None = None
         self._name, self._problem, self._blocks, self._stages = name, problem, blocks, stages
         self._limit, self._on_end, self._should_prune = limit, on_end, should_prune
-        self._stage = shared_key(problem, config)
+        self._stage, self._on_progress = shared_key(problem, config), on_progress
         self._orders: dict[int | None, Order] = {}  # By fold.
 
     @property
@@ -106,6 +107,7 @@ class TrialRun:
     def _receive(self, task: SharedTask | FoldTask | ScoreTask, outcome: Outcome) -> None:
         attempt, stages = outcome.attempt, self._stages
         self.seconds.update(attempt.stages or {})
+        self._on_progress()
         if isinstance(task, SharedTask):
             del stages.makers[str(self._stage)]
         if attempt.error:

@@ -33,6 +33,7 @@ class Feature:
     columns: tuple[str, ...]  # The raw columns that it comes from.
     is_category: bool = False  # Then it holds codes, which nothing may interpolate.
     saying: Sequence[str] = ()  # The words before and after its value, if not its name.
+    is_looked_up: bool = False  # Then it has a few values for each level, and none between them.
 
 
 class Transform(Protocol):

@@ -15,19 +15,22 @@ def level_rates(
     """Log ratios for each level and an unknown one, and for each row from the other parts alone."""
     sizes = np.bincount(labels)
     rare = np.argsort(-sizes, kind="stable")[1 : _MOST_CLASSES + 1]
-    hits = labels[:, None] == rare[: max(np.count_nonzero(sizes) - 1, 1)]
-
-    def rates(rows: Array) -> Array:
-        found = np.stack([np.bincount(places[rows], hit, levels + 1) for hit in hits[rows].T], 1)
-        expected = np.bincount(places[rows], minlength=levels + 1)[:, None] * hits[rows].mean(
-            axis=0
-        )
-        return np.log((found + 1) / (expected + 1))  # Little evidence gives little departure.
-
-    if parts is None or len(np.unique(parts)) < 2:
+    rare = rare[: max(np.count_nonzero(sizes) - 1, 1)]
+    if parts is None or parts.min() == parts.max():
         parts = generator(0).integers(_PARTS, size=len(labels))
-    own = np.empty(hits.shape)
-    for part in np.unique(parts):
-        own[parts == part] = rates(parts != part)[places[parts == part]]
+    shape = parts.max() + 1, levels + 1
+    cells = parts * shape[1] + places
+    # Parts by levels: the rows of each rare class, and last of all classes.
+    chosen = (*(cells[labels == label] for label in rare), cells)
+    counts = np.stack([np.bincount(own, minlength=np.prod(shape)) for own in chosen], axis=1)
+    counts = counts.reshape(*shape, -1)
+    whole = counts.sum(axis=0)
+    own = _rates(whole - counts).reshape(-1, len(rare))[cells]
     unit = own.std(axis=0) + 1e-3
-    return (rates(parts >= 0) / unit).astype(np.float32), own / unit
+    return (_rates(whole) / unit).astype(np.float32), own / unit
+
+
+def _rates(counts: Array) -> Array:
+    totals = counts.sum(axis=-2, keepdims=True)
+    expected = counts[..., -1:] * (totals[..., :-1] / totals[..., -1:].clip(min=1))
+    return np.log((counts[..., :-1] + 1) / (expected + 1))  # Little evidence, little departure.

@@ -82,6 +82,11 @@ class Preparation:
             *((source, "") for source in self.categorical),
         ]
 
+    def looked_up(self, sources: Array) -> Array:
+        """The columns of `compact` that hold these sources or a category's rates."""
+        rated = len(self.numeric) + np.arange(sum(rates.shape[1] for rates in self.rates))
+        return np.concatenate([np.flatnonzero(np.isin(self.numeric, sources)), rated])
+
     def ranked_levels(self) -> list[Array]:
         """For each category, the source's code behind each native one. Below 0 is a gap."""
         both = zip(self.levels, self.shares, strict=True)

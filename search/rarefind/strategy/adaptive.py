@@ -2,7 +2,9 @@
 
 import itertools
 import math
+from collections import deque
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -14,7 +16,9 @@ from rarefind.strategy import matched_pairs
 from rarefind.strategy.column_fidelity import ColumnLadder
 from rarefind.strategy.costs import CostModel
 from rarefind.strategy.feature_search import FeatureSearch
+from rarefind.strategy.growth import grown
 from rarefind.strategy.local_search import local_step
+from rarefind.strategy.pace import Pace
 from rarefind.strategy.portfolio import Portfolio
 from rarefind.strategy.strategy import Proposal, Strategy
 from rarefind.strategy.tpe import ConditionalTpe
@@ -27,6 +31,9 @@ _NEARLY_FREE, _FEW_ROWS = 1.0, 1500
 _SHARE_OF_SPENT = 0.15
 _SURE_BETS = 3.0  # How much more the portfolio's first few may cost, and a promotion.
 _OTHER_FEATURES = 0.25  # The chance that a local step changes the features, and nothing else.
+_TRIALS_BEFORE_GROWING, _GROWTH_TURN, _LEARNERS_GROWN = 12, 3, 3
+_OPEN_TRIALS_PER_TPE_DRAW = 8
+_MOST_REMEMBERED = 10_000
 _DEARER_PARTNER = 2.5  # How many times its leader's cost a matched trial may always have.
 
 
@@ -37,7 +44,8 @@ class AdaptiveSearch(Strategy):
         """`carried` are another study's best trials."""
         super().__init__(problem, features)
         self._seed, self._columns = problem.seed, ColumnLadder(problem)
-        self._cost = CostModel(problem, features).seconds
+        costs = CostModel(problem, features)
+        self._cost, self._pace = costs.seconds, Pace(costs)
         self._portfolio = Portfolio(self.space, features, self._rows, self._columns, carried)
         self._sources = FeatureSearch(self.space, features)
         self._pairs = matched_pairs.MatchedPairs(self.space, self._is_new)
@@ -47,8 +55,12 @@ class AdaptiveSearch(Strategy):
         for name, component in self._sources.components.items():
             hidden |= {f"{name}.{key}" for key in component.parameters}
         self._tpe = ConditionalTpe(self.space, hidden)
-        costs = sorted(map(self._cost, self._portfolio.own))
-        self._allowance = max([_ALWAYS_AFFORDABLE, *costs[:_BASELINES]])
+        self._latest_of_tpe: deque[Config] = deque(maxlen=_OPEN_TRIALS_PER_TPE_DRAW)
+        cheapest = sorted(map(self._cost, self._portfolio.own))[:_BASELINES]
+        self._allowance = max([_ALWAYS_AFFORDABLE, *cheapest])
+        # Each proposal looks over all starts and promotions again, which would starve a cluster.
+        self._variants = lru_cache(_MOST_REMEMBERED)(self._variants_of)
+        self._promoted = lru_cache(_MOST_REMEMBERED)(self._rows.promoted)
         # On few rows, simple learners win more often than boosters do, so those go first.
         self._nearly_free = _NEARLY_FREE * min(_FEW_ROWS / problem.table.own_rows, 1)
 
@@ -61,10 +73,11 @@ class AdaptiveSearch(Strategy):
     def tell(self, trial: Trial) -> None:
         super().tell(trial)
         self._tpe.tell(trial.config, self.leaderboard.merit(trial))
+        self._pace.tell(trial)
 
     def _propose(self, only_planned: bool) -> Proposal | None:
         self._portfolio.add_ready_features()
-        config = self._partner() or self._planned()
+        config = self._partner() or self._growth() or self._planned()
         if not config and not only_planned:
             if drawn := self._drawn():
                 return Proposal(self._next_number, drawn, prunable=True)
@@ -78,7 +91,15 @@ class AdaptiveSearch(Strategy):
         leaders = [trial.config for trial in self.leaderboard.leaders] or self._portfolio.own[:1]
         most = max([self._allowance, *(_DEARER_PARTNER * self._cost(c) for c in leaders[:1])])
         partners = filter(self._features.can_run, self._pairs.partners(leaders))
-        return next((config for config in partners if self._cost(config) <= most), None)
+        return next((config for config in partners if self._fits(config, most)), None)
+
+    def _growth(self) -> Config | None:
+        if self._next_number < _TRIALS_BEFORE_GROWING or self._next_number % _GROWTH_TURN:
+            return None
+        leaders = self.leaderboard.leaders[:_LEARNERS_GROWN]
+        steps = (step for trial in leaders for step in grown(self.space, trial.config))
+        most = _SURE_BETS * self._allowance
+        return next((step for step in steps if self._is_new(step) and self._fits(step, most)), None)
 
     def _planned(self) -> Config | None:
         """More rows gain more than most starts do, once there are trials enough to judge by."""
@@ -100,12 +121,17 @@ class AdaptiveSearch(Strategy):
 
     def _starts_among(self, entries: Sequence[Config], most: float) -> Iterator[Config]:
         """With the leader's features, and on as many columns as `most` seconds pay for."""
+        leader = self._leader
         for entry in entries:
-            widths = self._columns.from_widest(
-                self._sources.like(entry, self._leader), self._leader
-            )
-            untried = itertools.takewhile(self._is_untried, widths)
-            yield from (config for config in untried if self._cost(config) <= most)
+            for config, on_any_features in self._variants(entry, leader):
+                if on_any_features in self._started_on_any_features:
+                    break
+                if self._fits(config, most):
+                    yield config
+
+    def _variants_of(self, entry: Config, leader: Config | None) -> list[tuple[Config, Config]]:
+        widths = self._columns.from_widest(self._sources.like(entry, leader), leader)
+        return [(config, self._sources.without(config)) for config in widths]
 
     def _tests_of_the_leader(self) -> Iterator[Config]:
         """The leader with other features, with more columns and with fewer."""
@@ -115,12 +141,13 @@ class AdaptiveSearch(Strategy):
         tests = [*self._sources.untried_changes(leader), *self._columns.neighbours(leader)]
         if self._columns.start:  # The signal may be spread thinly over all columns.
             tests += [self._columns.at(config, 0) for config in self._portfolio.entries[:1]]
-        yield from filter(self._is_affordable, filter(self._is_new, tests))
+        most = _SURE_BETS * self._allowance
+        yield from (test for test in tests if self._is_new(test) and self._fits(test, most))
 
     def _promotion(self, allowance: float) -> Config | None:
         for trial in self.leaderboard.promotable():
-            larger = self._rows.promoted(trial.config)
-            if larger and self._is_new(larger) and self._cost(larger) <= allowance:
+            larger = self._promoted(trial.config)
+            if larger and self._is_new(larger) and self._fits(larger, allowance):
                 return larger
         return None
 
@@ -143,7 +170,17 @@ class AdaptiveSearch(Strategy):
         leaders = [trial.config for trial in self.leaderboard.leaders]
         if self._next_number % 2 and leaders and attempt < _DRAWS // 2:
             return self._local_step(leaders, seed)
-        return self._sources.like(self._tpe.draw(seed), self._leader)
+        return self._sources.like(self._from_tpe(seed), self._leader)
+
+    def _from_tpe(self, seed: int) -> Config:
+        """Its draws are slow, so with many workers each serves several trials, a step apart."""
+        shared_by = (
+            1 + (len(self._started) - len(self.leaderboard.trials)) // _OPEN_TRIALS_PER_TPE_DRAW
+        )
+        if seed % shared_by and (latest := self._latest_of_tpe):
+            return local_step(self.space, [latest[self._next_number % len(latest)]], seed)
+        self._latest_of_tpe.append(self._tpe.draw(seed))
+        return self._latest_of_tpe[-1]
 
     def _local_step(self, leaders: list[Config], seed: int) -> Config:
         """Which features help depends on the learner, so each leader goes on trying others."""
@@ -164,11 +201,14 @@ class AdaptiveSearch(Strategy):
         """Widest first, and none below a width at which the trial has run."""
         return itertools.takewhile(self._is_new, self._columns.from_widest(config, self._leader))
 
-    def _is_untried(self, config: Config) -> bool:
-        return self._sources.without(config) not in self._started_on_any_features
-
     def _is_affordable(self, config: Config) -> bool:
-        return self._cost(config) <= self._allowance
+        return self._fits(config, self._allowance)
+
+    def _fits(self, config: Config, most: float) -> bool:
+        """A trial that the deadline cuts short gives nothing."""
+        if self._cost(config) > most:
+            return False
+        return math.isinf(self._seconds_left) or self._pace.seconds(config) <= self._seconds_left
 
     def _at_first_fidelity(self, config: Config) -> Config:
         return self._columns.from_widest(self._rows.lowest(config), self._leader)[0]

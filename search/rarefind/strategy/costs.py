@@ -1,7 +1,10 @@
 """What a trial will cost, from formulas and never from a clock."""
 
+from functools import lru_cache
+
 import numpy as np
 
+from rarefind.arrays import Array
 from rarefind.config.configuration import Config
 from rarefind.data.columns import CategoryColumn
 from rarefind.evaluation.column_screening import screenable
@@ -12,6 +15,7 @@ from rarefind.methods.one_hot import MOST_LEVELS
 from rarefind.methods.toolkit import describe
 
 _SECONDS_PER_SCORE = 3e-7  # Calibrating and ruling on one row's score for one class.
+_MOST_REMEMBERED = 10_000
 
 
 class CostModel:
@@ -24,12 +28,20 @@ class CostModel:
         numbers = len(table.columns) - len(self._levels)
         self._width = numbers + sum(min(levels, MOST_LEVELS) for levels in self._levels)
         self._screenable = len(screenable(table))
+        self.seconds = lru_cache(_MOST_REMEMBERED)(self._seconds)
 
-    def seconds(self, config: Config) -> float:
+    def rows(self, config: Config) -> float:
+        """Those that one fold trains on and scores."""
+        return float(self._training(config).sum() + self._validated)
+
+    def _training(self, config: Config) -> Array:
+        return np.minimum(self._counts, config.fidelity.rows or np.inf)
+
+    def _seconds(self, config: Config) -> float:
         """For all folds, on one core."""
         resampler = describe(self._space, "resampler", config.resampler.name)
         learner = describe(self._space, "learner", config.learner.name)
-        before = after = np.minimum(self._counts, config.fidelity.rows or np.inf)
+        before = after = self._training(config)
         if resampler.sizes:
             after = resampler.sizes(before, config.resampler.options.get("ratio", 1.0))
         left_out = max(self._screenable - (config.fidelity.columns or self._screenable), 0)
@@ -38,5 +50,5 @@ class CostModel:
         fitting = Work(after.sum(), width, classes, config.learner.options, self._levels)
         scoring = self._validated * (_SECONDS_PER_SCORE * classes + learner.scoring(fitting))
         seconds = resampler.cost(resampling) + (learner.cost(fitting) + scoring)
-        seconds += self._features.seconds(config, before.sum() + self._validated)
+        seconds += self._features.seconds(config, self.rows(config))
         return float(seconds * self._folds)

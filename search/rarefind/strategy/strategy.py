@@ -1,5 +1,6 @@
 """What every strategy does, and the grid. Answers depend on the seed and on the trials so far."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -30,16 +31,18 @@ class Strategy:
         self.leaderboard = Leaderboard(problem.goal.sign, len(self.space.learners))
         self.pruner = MedianPruner(self.leaderboard, len(problem.splits))
         self._started: set[Config] = set()
-        self._next_number = 0
+        self._next_number, self._seconds_left = 0, math.inf
         self._unvisited: Iterator[Config] | None = None
         if configurations.is_finite(self.space):
             self._unvisited = configurations.every_config(self.space, features)
 
-    def ask(self, *, only_planned: bool = False) -> Proposal | None:
+    def ask(self, *, only_planned: bool = False, seconds: float = math.inf) -> Proposal | None:
         """None once a finite space has nothing left, or while what is left awaits its features.
 
-        `only_planned` leaves out the trials that are drawn at random.
+        `only_planned` leaves out the trials that are drawn at random. `seconds` is the most
+        computing that a trial can still get before the deadline.
         """
+        self._seconds_left = seconds
         proposal = self._propose(only_planned) if self._features.is_ready else None
         if proposal:
             self.note_start(proposal.number, proposal.config)

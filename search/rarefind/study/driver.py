@@ -11,7 +11,7 @@ from typing import Self
 import optuna
 from optuna.exceptions import ExperimentalWarning
 
-from rarefind import logs
+from rarefind import allocation, logs
 from rarefind.config.settings import NO_LATENCY, CallSettings
 from rarefind.errors import InputError
 from rarefind.execution.executor import Executor
@@ -58,6 +58,7 @@ class Driver(ExitStack):
         alone: bool = False,
     ) -> None:
         super().__init__()
+        allocation.let_idle_threads_sleep()  # Local workers inherit it.
         self._uri, self._alone = chosen_uri(resources.tracking_uri), alone
         self.tracker = tracker
         tracker.use(self._uri, store_folder, owns_folder=not alone)

@@ -13,7 +13,7 @@ from rarefind.config.configuration import Config
 from rarefind.config.settings import DEFAULT_TRIALS, CallSettings
 from rarefind.errors import SearchError
 from rarefind.execution.scheduler import Scheduler
-from rarefind.execution.trial_run import SharedStages, TrialRun
+from rarefind.execution.trial_run import Phase, SharedStages, TrialRun
 from rarefind.features.feature_set import FeatureSet
 from rarefind.files import read_json, write_json
 from rarefind.methods.toolkit import is_resampled
@@ -29,6 +29,7 @@ from rarefind.tasks import Capacity, Job, Order, TimeLimit
 
 _FAILURES_BEFORE_GIVING_UP = 25
 _OPEN_TRIALS_PER_WORKER = 8
+_OPEN_TRIALS_PER_NOTE = 32
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,8 @@ class Search:
             else AdaptiveSearch(problem, features, study.manifest.get("starts", []))
         )
         self._running: dict[Proposal, TrialRun] = {}
+        self._stirred: set[Proposal] = set()  # Those of the running that may have work due.
+        self._end = math.inf
         self._stages = SharedStages()
         self.leaderboard = self._strategy.leaderboard
         self.handles: dict[int, list[object]] = {}  # Of the ensemble candidates' fold models.
@@ -78,15 +81,20 @@ class Search:
         def is_hopeless() -> bool:
             return not states["complete"] and states["failed"] >= most_failures
 
+        def latest_deadline() -> float:
+            self._end = deadline() if states["complete"] else math.inf
+            return self._end
+
         scheduler.run(
             self._jobs,
             until=lambda: self.is_done or is_hopeless(),
-            deadline=lambda: deadline() if states["complete"] else math.inf,
+            deadline=latest_deadline,
             tick=tick,
         )
         for extraction in self._features.extractions.values():
             extraction.forget_sent()
         self._running.clear()
+        self._stirred.clear()
 
     def require_a_complete_trial(self) -> None:
         if not self.leaderboard.best:
@@ -107,7 +115,7 @@ class Search:
     def _offers(self, only_planned: bool, capacity: Capacity) -> Iterator[Order]:
         """The oldest trial goes first, but folds that pruning may save wait for other work."""
         most_open = _OPEN_TRIALS_PER_WORKER * capacity.workers
-        while not (due := next(filter(None, map(self._due, self._running)), None)):
+        while not (due := self._oldest_due()):
             if len(self._running) >= most_open or not self._start_one(capacity, only_planned):
                 held_back = (order for run in self._running.values() for order in _unsent(run))
                 if first := next(held_back, None):
@@ -120,6 +128,14 @@ class Search:
         for run in list(self._running.values())[:lookahead]:
             yield from _unsent(run)
 
+    def _oldest_due(self) -> list[Order]:
+        for proposal in sorted(self._stirred, key=lambda each: each.number):
+            if proposal in self._running and (due := self._due(proposal)):
+                return due
+            if proposal not in self._running or self._running[proposal].phase is not Phase.WAITING:
+                self._stirred.remove(proposal)
+        return []
+
     def _due(self, proposal: Proposal) -> list[Order]:
         run, checks = self._running[proposal], self._strategy.pruner.checks
         if not (self._may_prune(proposal) and checks and len(run.fold_values) < checks[0]):
@@ -130,7 +146,7 @@ class Search:
         return self._study.settings.pruning and proposal.prunable
 
     def _start_one(self, capacity: Capacity, only_planned: bool) -> bool:
-        if not (proposal := self._next_proposal(only_planned)):
+        if not (proposal := self._next_proposal(capacity, only_planned)):
             return False
         self._running[proposal] = TrialRun(
             f"trial {proposal.number}",
@@ -141,15 +157,22 @@ class Search:
             limit=TimeLimit(self._call.trial_time),
             on_end=partial(self._record, proposal),
             should_prune=self._strategy.should_prune if self._may_prune(proposal) else None,
+            on_progress=partial(self._stirred.add, proposal),
         )
+        self._stirred.add(proposal)
+        if proposal.number % (1 + len(self._running) // _OPEN_TRIALS_PER_NOTE) == 0:
+            self._note_pending()
+        return True
+
+    def _note_pending(self) -> None:
+        """So that a resumed study runs them first. A large one may forget its latest few."""
         pending = [
             {"proposal": each.number, "params": each.config.params, "prunable": each.prunable}
             for each in (*self._running, *self._interrupted)
         ]
         write_json(self._study.folder.pending_file, pending)
-        return True
 
-    def _next_proposal(self, only_planned: bool) -> Proposal | None:
+    def _next_proposal(self, capacity: Capacity, only_planned: bool) -> Proposal | None:
         is_extracting = bool(self._features.busy)
         # Half of the trials are kept for the features that are still to come.
         most = (self.target - 1) / 2 if is_extracting else self.target
@@ -159,7 +182,9 @@ class Search:
             if self._features.can_run(proposal.config):
                 self._interrupted.remove(proposal)
                 return proposal
-        if fresh := self._strategy.ask(only_planned=only_planned):
+        folds = len(self._study.splits)
+        seconds = (self._end - time.monotonic()) * folds / math.ceil(folds / capacity.workers)
+        if fresh := self._strategy.ask(only_planned=only_planned, seconds=seconds):
             return fresh
         # A trial that is still running may yet earn a larger sample.
         self.is_exhausted = not (only_planned or is_extracting or self._running)

@@ -50,7 +50,7 @@ class LevelStatistics:
     def features(self) -> list[Feature]:
         kinds = ["how common", *["the rate of rare rows at"] * (self.statistics.shape[1] - 1)]
         return [
-            Feature(f"{kind} {name}{' is' if kind == kinds[0] else ''}", tuple(columns))
+            Feature(f"{kind} {name}{' is' * (kind == kinds[0])}", (*columns,), is_looked_up=True)
             for name, *columns in self.names
             for kind in kinds
         ]
