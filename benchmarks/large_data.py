@@ -1,8 +1,8 @@
 """The default search on large tables: its wall clock, memory, trials and held-out F1.
 
 `fraud` is the whole card table, and `paper` its three splits from paper 2. The other cases are
-simulated: `rows` at one and ten times the size, `columns`, `classes`, 100,000 `levels` and
-200,000 `texts`.
+simulated: `rows` at one and ten times the size, three `millions` of rows, `columns`, `classes`,
+100,000 `levels` and 200,000 `texts`.
 """
 
 import subprocess
@@ -64,6 +64,7 @@ def cases(name, file):
         yield from ((f"{rows} rows", simulated(rows), None) for rows in (100_000, 1_000_000))
     else:
         makers = {
+            "millions": lambda: simulated(3_000_000),
             "columns": lambda: simulated(5_000, columns=2_000),
             "classes": lambda: simulated(20_000, classes=100),
             "levels": lambda: with_levels(300_000, 100_000),

@@ -80,3 +80,22 @@ def test_shuffled_labels_score_at_chance(name):
     result = search_with(name, frame, "study", holdout=0.4)
     assert result.trials_frame()["cv_roc_auc"][0] == pytest.approx(0.5, abs=0.06)
     assert result.holdout["roc_auc"]["value"] == pytest.approx(0.5, abs=0.06)
+
+
+def test_smote_does_not_spoil_the_rates_of_codes():
+    """Trees learnt that a rate between two real ones meant a synthetic row, and so a rare one."""
+    rng = np.random.default_rng(0)
+    codes = rng.integers(40, size=(6000, 2))
+    risk = np.where(codes[:, 0] % 4 == 0, 0.3, 0.03)
+    frame = pd.DataFrame(codes * 7 + 100, columns=["branch", "product"])
+    frame = frame.assign(age=rng.normal(size=6000), label=rng.random(6000) < risk)
+    space = {
+        "grid": True,
+        "features": {"codes": True},
+        "resamplers": {"none": {}, "smote": {"ratio": 1.0}},
+        "learners": {"lightgbm": {"n_estimators": 60, "num_leaves": 16}},
+    }
+    settings = QUICK | {"space": space, "trials": 2, "metric": "roc_auc", "holdout": 0}
+    trials = rarefind.search(frame, target="label", study="study", **settings).trials_frame()
+    plain, oversampled = trials["cv_roc_auc"]
+    assert oversampled > plain - 0.03

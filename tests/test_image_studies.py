@@ -3,18 +3,28 @@
 import base64
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
+from scipy.spatial.distance import cdist
 
 import rarefind
 from helpers import QUICK
 from pictures import BACKBONE, SPACE, TINTS, photo_folder, picture
 from rarefind.cli.main import main
+from rarefind.config.settings import CallSettings
+from rarefind.features.fitted import Inputs
+from rarefind.features.images.source import ImageSource
 from rarefind.features.images.study_images import ImageExtraction
 from rarefind.features.pretrained import time_budget
 from rarefind.features.pretrained.feature_cache import Shelf
+from rarefind.record.folder import StudyFolder
+from rarefind.record.journal import Journal
+from rarefind.record.study import Study
+from rarefind.study.study_run import features_of
 
 pytestmark = pytest.mark.slow
 
@@ -83,6 +93,32 @@ def test_the_search_covers_image_settings_and_a_second_study_extracts_nothing(se
     tried = first.trials_frame().filter(like="image.").drop_duplicates()
     assert (len(tried), len(first.images["views"])) == (8, 4)
     assert search(space=space, seed=1, study="second", nested=2).images["extracted"] == 0
+
+
+def test_turned_copies_of_rare_images_join_the_training_rows_alone(search, weights):
+    """Only `mould` has under a quarter of the largest class's images."""
+    photo_folder("few", sizes=(48, 14, 10))
+    images = SPACE["images"] | {"pooling": "head", "turns": True}
+    space = {"images": images, "learners": {"logistic_regression": {"C": 1.0}}}
+    result = search("few", space=space, trials=1, holdout=0, folds=2)
+    study = Study(StudyFolder(result))
+    (trial,) = Journal(study.folder.journal_file).trials()
+    assert study.table.classes == ["healthy", "mould", "rust"]
+    assert (trial.rows_before, trial.rows_after) == ([24, 5, 7], [24, 20, 7])
+
+    features = features_of(study, CallSettings(weights=str(weights)))
+    train = study.splits.train(0)
+    blocks = features.shared(trial.config, SimpleNamespace(share=lambda block: block))
+    inputs = Inputs(study.table.values, blocks).take(train)
+    places, varied = ImageSource.variants(inputs, trial.config.features["image"])
+    assert set(study.table.labels[train[places]]) == {1}
+    picture = Image.open(study.table.image_paths[train[places[0]]])
+    ways = [Image.FLIP_LEFT_RIGHT, Image.FLIP_TOP_BOTTOM, Image.ROTATE_90]
+    network = rarefind.TimmFeatures(BACKBONE, size=64, weights=weights)
+    plain, *turned = network.transform([picture, *map(picture.transpose, ways)])
+    found = varied.blocks[f"{BACKBONE} at 64 px, head"][:3]
+    assert cdist(found, [*turned, plain]).argmin(axis=1).tolist() == [0, 1, 2]
+    assert len(result.predict("few")) == 72
 
 
 def test_the_default_space_fits_the_budget_and_then_stays_within_it(search, monkeypatch):

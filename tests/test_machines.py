@@ -1,6 +1,7 @@
 """Devices, threads and logs, on machines that differ from this one."""
 
 import json
+import re
 import sys
 import threading
 from collections import Counter
@@ -12,6 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import rarefind
+from helpers import cli
 from rarefind import allocation, devices, logs
 from rarefind.cli.main import main
 from rarefind.execution.ray import connection, host, private
@@ -180,3 +182,13 @@ def test_the_check_of_cuda_paths_passes_on_the_cpu_and_fails_a_wrong_answer(monk
         cuda_paths, "PATHS", {"xgboost_two": (lambda *_: next(answers), distance, most)}
     )
     assert cuda_paths.main() == 1
+
+
+@pytest.mark.slow
+def test_the_threads_of_a_search_sleep_when_idle(csv, monkeypatch):
+    """OpenMP says on loading how long its threads spin."""
+    monkeypatch.delenv("OMP_WAIT_POLICY", raising=False)
+    monkeypatch.setenv("OMP_DISPLAY_ENV", "verbose")
+    flags = "--target label --trials 1 --workers 0 --space xgboost --tracking-uri none".split()
+    spins = re.findall(r"GOMP_SPINCOUNT = '(\d+)'", cli("run", csv, *flags))
+    assert set(spins) == {"0"}

@@ -1,24 +1,29 @@
 """Which trials are proposed, given scores that the test makes up."""
 
 import math
+import re
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from helpers import imbalanced
-from rarefind.config.configuration import Config
+from rarefind.config.configuration import Choice, Config
 from rarefind.config.space import load_space
 from rarefind.evaluation.workspace import Problem
 from rarefind.features.feature_set import FeatureSet
 from rarefind.methods.toolkit import Toolkit, is_resampled
+from rarefind.record.headway import headway_of
 from rarefind.record.trial import Trial
+from rarefind.report import sentences
 from rarefind.strategy import configurations
 from rarefind.strategy.adaptive import AdaptiveSearch
+from rarefind.strategy.growth import grown
 from rarefind.strategy.leaderboard import Leaderboard
 from rarefind.strategy.local_search import local_step
 from rarefind.strategy.pruning import MedianPruner
 from rarefind.strategy.strategy import GridSearch
+from rarefind.strategy.tpe import ConditionalTpe
 from rarefind.study.plan import plan_study
 
 KNN = {"resampler": "none", "learner": "knn"}
@@ -148,3 +153,75 @@ def test_a_configuration_is_the_same_flat_or_not():
     assert config == Config.of(dict(reversed(flat.items())))
     assert config.training_key == Config.of(flat | {"learner": "svm"}).training_key
     assert config.training_key != config.with_features("image", {"size": 48}).training_key
+
+
+BOOSTER = {
+    "learners": {
+        "lightgbm": {
+            "n_estimators": {"low": 50, "high": 1000, "log": True},
+            "learning_rate": {"low": 0.01, "high": 0.2, "log": True},
+            "num_leaves": {"low": 4, "high": 64, "log": True},
+        }
+    },
+    "portfolio": [
+        {"learner.n_estimators": 50, "learner.learning_rate": 0.2, "learner.num_leaves": 4}
+    ],
+}
+
+
+def test_a_booster_grows_slower_and_then_larger_within_its_space():
+    space = load_space(BOOSTER)
+    options = {"n_estimators": 500, "learning_rate": 0.1, "num_leaves": 8}
+    steps = grown(space, Config(Choice("none"), Choice("lightgbm", options)))
+    assert [step.learner.options for step in steps] == [
+        {"n_estimators": 1000, "learning_rate": 0.05, "num_leaves": 8},
+        {"n_estimators": 500, "learning_rate": 0.1, "num_leaves": 24},
+    ]
+
+
+def test_a_leader_goes_on_growing_while_that_gains():
+    def loss(params):
+        return 1 + 1 / params["learner.n_estimators"] + 1 / params["learner.num_leaves"]
+
+    best = min(
+        played(AdaptiveSearch(problem_of(BOOSTER), FeatureSet(), []), 25, loss),
+        key=lambda trial: trial.loss,
+    )
+    assert (best.params["learner.n_estimators"], best.params["learner.num_leaves"]) == (1000, 64)
+
+
+def test_a_trial_that_cannot_finish_by_the_deadline_gives_way_to_one_that_can():
+    wishes = [{"learner.n_estimators": trees} for trees in (100, 300, 50)]
+    problem = problem_of(BOOSTER | {"portfolio": wishes})
+
+    def second(seconds):
+        strategy = AdaptiveSearch(problem, FeatureSet(), [])
+        strategy.tell(scored(0, 1.0, strategy.ask().config.params, seconds={"fit": 10.0}))
+        return strategy.ask(seconds=seconds).config.learner.options["n_estimators"]
+
+    assert [second(seconds) for seconds in (math.inf, 40, 15)] == [300, 300, 50]
+
+
+def test_many_open_trials_share_the_draws_of_tpe_and_all_differ(monkeypatch):
+    draws, draw = [], ConditionalTpe.draw
+    monkeypatch.setattr(ConditionalTpe, "draw", lambda *call: draws.append(1) or draw(*call))
+    strategy = AdaptiveSearch(problem_of(BOOSTER), FeatureSet(), [])
+    assert len({strategy.ask().config for _ in range(300)}) == 300
+    assert 8 < len(draws) < 60
+
+
+@pytest.mark.parametrize(
+    ("late_loss", "gain", "said"),
+    [
+        (0.6, 0.0, "stopped improving: the second half of the search found no better trial"),
+        (0.499, 0.002, "stopped improving: .* by 0.2% only"),
+        (0.45, 0.1, "still improving: .* by 10.0%"),
+    ],
+)
+def test_headway_is_what_the_second_half_of_the_computing_gained(late_loss, gain, said):
+    """The last ten trials take as long as the first forty."""
+    trials = [scored(n, 0.5 if n == 35 else 0.7, seconds={"fit": 1.0}) for n in range(40)]
+    trials += [scored(n, late_loss, seconds={"fit": 4.0}) for n in range(40, 50)]
+    assert headway_of(trials)["gain"] == gain
+    assert re.match(said, sentences.headway(headway_of(trials)))
+    assert headway_of(trials[:20]) is None

@@ -7,6 +7,7 @@ images:
   size: [224, 336, 112]
   pooling: [head+mid, head+avg+mid, head+max]
   flip: [false, true]
+  turns: {choices: [false, true], when: {flip: false}}
 
 prepare: {scale: standard}
 resamplers: [none, class_weights, smote, borderline_smote, random_over, random_under]

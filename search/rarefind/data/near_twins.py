@@ -11,7 +11,7 @@ from rarefind.data.table import Table
 
 _FEWEST_ROWS = 40
 _PROBES, _PROBED_AMONG = 100, 10_000
-_MOST_COLUMNS = 200
+_MOST_COLUMNS, _ROWS_AT_A_TIME = 200, 5000
 _FINE = 20  # A column with more values than this can show a small difference.
 
 _GAP = 4  # Every other row is this many times further from a row than its near twins.
@@ -103,19 +103,18 @@ def _points(
     if len(columns) > dimensions:
         random = np.random.default_rng(0).normal(size=(len(columns), dimensions))
         axes = np.linalg.qr(random)[0]
-    points = np.zeros((len(rows), axes.shape[1]), order="F")
+    points = np.empty((len(rows), axes.shape[1]))
     sample = pd.DataFrame(table.values[np.ix_(_spread(rows, 1000), columns)])
     centres, spreads = sample.median().to_numpy(), sample.std().to_numpy()
     if damped:
         robust = (sample.quantile(0.75) - sample.quantile(0.25)).to_numpy() / 1.35
         spreads = np.where(robust > 0.01 * spreads, np.minimum(robust, spreads), spreads)
-    for start in range(0, len(columns), dimensions):  # A few at a time, to bound the memory.
-        some = slice(start, start + dimensions)
+    for some in (slice(at, at + _ROWS_AT_A_TIME) for at in range(0, len(rows), _ROWS_AT_A_TIME)):
         with np.errstate(all="ignore"):
-            scaled = (table.values[:, columns[some]][rows] - centres[some]) / spreads[some]
+            scaled = (table.values[np.ix_(rows[some], columns)] - centres) / spreads
         scaled[~np.isfinite(scaled)] = 0
-        points += (np.arcsinh(scaled) if damped else scaled) @ axes[some]
-    return np.ascontiguousarray(points / np.sqrt(points.shape[1]))
+        points[some] = (np.arcsinh(scaled) if damped else scaled) @ axes / np.sqrt(axes.shape[1])
+    return points
 
 
 def _by_class(labels: Array) -> list[Array]:

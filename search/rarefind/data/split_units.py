@@ -10,6 +10,7 @@ from rarefind.data.near_twins import interpolated_rows, near_twin_pairs
 from rarefind.data.table import Table
 from rarefind.errors import listed, plural
 
+_CELLS_AT_A_TIME, _FEWEST_ROWS_AT_A_TIME = 1_000_000, 20_000
 _FEWEST_IN_A_CHAIN = 12
 _SHARE_WORTH_A_NOTE = 0.5  # Of a class. Most real tables have some rows that are nearly the same.
 
@@ -26,11 +27,14 @@ def identical_rows(table: Table) -> Array:
     if table.look_alikes is not None:
         return pd.factorize(table.look_alikes)[0]
     values = table.comparable()
-    cells = pd.DataFrame(np.where(np.isnan(values), np.inf, values + 0.0), copy=False)
-    if table.events:  # With another past, the same cells make other features.
-        ids = table.events.codes[: table.events.entities, : len(values)]
-        cells = cells.assign(time=table.times, **{f"id {k}": own for k, own in enumerate(ids)})
-    return pd.factorize(pd.util.hash_pandas_object(cells, index=False))[0]
+    hashes, step = [], max(_CELLS_AT_A_TIME // max(values.shape[1], 1), _FEWEST_ROWS_AT_A_TIME)
+    for rows in (slice(at, min(at + step, len(values))) for at in range(0, len(values), step)):
+        cells = pd.DataFrame(np.fmin(values[rows], np.inf) + 0.0, copy=False)  # One NaN, one 0.
+        if table.events and table.times is not None:  # Another past makes other features.
+            ids = enumerate(table.events.codes[: table.events.entities, rows])
+            cells = cells.assign(time=table.times[rows], **{f"id {k}": own for k, own in ids})
+        hashes.append(pd.util.hash_pandas_object(cells, index=False).to_numpy())
+    return pd.factorize(np.concatenate(hashes))[0]
 
 
 def find_units(table: Table, *, folds: int, keep_twins: bool) -> Units:

@@ -190,7 +190,7 @@ class Splitter:
 
     def _round(self, rows: Array, folds: int) -> list[tuple[Array, Array]]:
         """Training and validation rows for one round of folds."""
-        units = len(np.unique(self._units[rows]))
+        units = np.count_nonzero(np.bincount(self._units[rows]))
         if units >= folds:
             lead = self._share_before_folds(rows)
             parts = self._deal(rows, [lead, *[(1 - lead) / folds] * folds])

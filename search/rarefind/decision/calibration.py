@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rarefind.arrays import Array
+from rarefind.chance import generator
 from rarefind.decision.goal import Goal
 from rarefind.decision.truth import Truth
 
@@ -18,6 +19,7 @@ _SLOPE_PRIOR = 0.5
 _BIAS_PRIOR = 0.01
 _MOST_SHARPENING = 1.25
 _ROUNDS_FOR_BIASES = 3
+_MOST_ROWS_OF_A_CLASS = 200_000
 
 
 @dataclass(frozen=True)
@@ -74,10 +76,15 @@ def calibration_for(goal: Goal, scores: Array, truth: Truth) -> Calibration:
 
 def fit_calibration(scores: Array, truth: Truth) -> Calibration:
     """Maximum likelihood by damped Newton steps, with weak priors for separable data."""
+    weights = truth.weighted(np.ones(len(scores)))
+    weights = weights / (weights.mean() or 1)
+    if len(scores) > 2 * _MOST_ROWS_OF_A_CLASS:
+        chances = _MOST_ROWS_OF_A_CLASS / np.bincount(truth.labels).clip(_MOST_ROWS_OF_A_CLASS)
+        kept = np.flatnonzero(generator(0).random(len(scores)) < chances[truth.labels])
+        scores, truth = scores[kept], truth.take(kept)
+        weights = weights[kept] / chances[truth.labels]
     columns = np.ascontiguousarray(scores.T, float)  # Classes by rows, which sums much faster.
     classes, rows = columns.shape
-    weights = truth.weighted(np.ones(rows))
-    weights = weights / (weights.mean() or 1)
     sizes = np.bincount(truth.labels, weights, minlength=classes)
     observed = np.append(sizes, weights @ columns[truth.labels, np.arange(rows)])
     prior = np.append(np.full(classes, _BIAS_PRIOR), _SLOPE_PRIOR)

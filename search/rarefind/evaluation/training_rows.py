@@ -12,10 +12,11 @@ from rarefind.config.configuration import Config, key_of
 from rarefind.evaluation.column_screening import column_chances, weakest
 from rarefind.evaluation.row_sampling import subsample
 from rarefind.evaluation.stopping_rows import split_for_stopping
+from rarefind.evaluation.variants import Variants, variants_of
 from rarefind.evaluation.workspace import Problem, Workspace
 from rarefind.features.catalog import SOURCES
 from rarefind.features.feature_set import SharedBlocks
-from rarefind.features.fitted import Transform
+from rarefind.features.fitted import Inputs, Transform
 from rarefind.features.outliers import inliers
 from rarefind.features.preparation import Preparation, fit_preparation
 from rarefind.features.source import FoldRows
@@ -34,6 +35,7 @@ class Prepared:
     weights: Array | None
     validation: Array
     transforms: list[Transform]
+    variants: Variants | None = None
     stopping: Stopping | None = None
 
 
@@ -134,7 +136,9 @@ def _prepare(workspace: Workspace, config: Config, fold: int, blocks: SharedBloc
     unused += [column for name in config.features for column in SOURCES[name].withheld(table)]
     if most := config.fidelity.rows:
         rows = subsample(workspace, fold, rows, most)
-    transforms, values, validation = _with_features(workspace, config, fold, rows, blocks)
+    inputs = workspace.inputs(rows, blocks)
+    transforms, values, validation = _with_features(workspace, config, fold, rows, inputs, blocks)
+    varied, numbers = variants_of(config, inputs, transforms, values), rows
     added = [feature.is_category for transform in transforms for feature in transform.features()]
     is_category = np.array([*(column.kind == "category" for column in table.columns), *added], bool)
     values[:, unused], is_category[unused] = 0, False  # Preparation drops a constant number.
@@ -152,15 +156,21 @@ def _prepare(workspace: Workspace, config: Config, fold: int, blocks: SharedBloc
         weights=None if weights is None else weights[rows],
         validation=preparation.compact(validation),
         transforms=transforms,
+        variants=varied and Variants(preparation.compact(varied[0]), numbers[varied[1]]),
     )
 
 
 def _with_features(
-    workspace: Workspace, config: Config, fold: int, rows: Array, blocks: SharedBlocks
+    workspace: Workspace,
+    config: Config,
+    fold: int,
+    rows: Array,
+    inputs: Inputs,
+    blocks: SharedBlocks,
 ) -> tuple[list[Transform], Array, Array]:
     """The sources' transforms, and the training and validation rows with their features."""
     problem, memo = workspace.problem, workspace.memo(fold, config.fidelity.rows or 0)
-    inputs, parts = workspace.inputs(rows, blocks), problem.splits.inner_parts(problem.table, rows)
+    parts = problem.splits.inner_parts(problem.table, rows)
     training = FoldRows(problem.table, rows, inputs, parts, fold_seed(problem, fold), memo)
     validation = workspace.inputs(problem.splits.validation(fold), blocks)
 
@@ -197,6 +207,8 @@ def resampled(
             rows = sampler.resample(rows)
         elif sampler is not None:
             return _resampled_by_plugin(sampler, before, preparation)
+        if before.variants:
+            rows = before.variants.added_to(rows, before.numbers, before.rows.y)
         if rows.synthetic.any():
             rows = _with_real_rates(rows, before, len(workspace.problem.table.columns))
         weights = None if before.weights is None else before.weights[rows.origin]

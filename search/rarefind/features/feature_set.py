@@ -51,6 +51,8 @@ class FeatureSet:
 
     def shared(self, config: Config, capacity: Capacity) -> SharedBlocks:
         blocks = self._blocks([config])
+        for name, options in config.used_features.items():
+            blocks |= self.sources[name].variant_blocks(options)
         for name in blocks.keys() - self._shared.keys():
             self._shared[name] = capacity.share(blocks[name]())
         return {name: self._shared[name] for name in blocks}

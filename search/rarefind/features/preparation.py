@@ -15,6 +15,7 @@ CHOICES = {"scale": ("standard", "power", "minmax", "robust"), "impute": ("media
 _TINY = 2.0**-100
 _POWERS = (1.0, 0.5, 0.25, 0.0, -0.5, 1.5)
 _SAMPLE_ROWS = 1000
+_CELLS_AT_A_TIME = 100_000  # So that the steps between stay in the cache.
 _FAR = 10_000  # Of float32's seven digits, this leaves three.
 
 
@@ -39,6 +40,13 @@ class Preparation:
     native: bool = False  # For a learner that takes gaps and categories as they are.
 
     def compact(self, values: Array) -> Array:
+        if len(values) <= (step := max(_CELLS_AT_A_TIME // max(values.shape[1], 1), 1)):
+            return self._compact(values)
+        return np.vstack(
+            [self._compact(values[at : at + step]) for at in range(0, len(values), step)]
+        )
+
+    def _compact(self, values: Array) -> Array:
         numbers = values[:, self.numeric]
         numbers = np.where(np.isnan(numbers), self.fill, numbers) / self.unit
         numbers = (_transformed(numbers, self.power, self._bent) - self.centre) / self.spread

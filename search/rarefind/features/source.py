@@ -129,6 +129,11 @@ class FeatureSource:
         """
         raise NotImplementedError
 
+    @classmethod
+    def variants(cls, inputs: Inputs, options: Options) -> tuple[Array, Inputs] | None:
+        """More rows to train on: the place of the row that each varies, and their inputs."""
+        return None
+
     def __init__(self, searched: Component, context: StudyContext) -> None:
         self.component, self.context = searched, context
 
@@ -138,6 +143,10 @@ class FeatureSource:
 
     def blocks(self, options: Options) -> dict[str, Callable[[], Array]]:
         """How to get each block that `fit` needs, with a row for every row of the table."""
+        return {}
+
+    def variant_blocks(self, options: Options) -> dict[str, Callable[[], Array]]:
+        """The same for the blocks that only `variants` needs."""
         return {}
 
     def width(self, options: Options) -> int:

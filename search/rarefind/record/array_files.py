@@ -2,6 +2,7 @@
 
 import json
 import zipfile
+from collections.abc import Mapping
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
@@ -24,10 +25,11 @@ def save_arrays(path: Path, **arrays: Any) -> None:
         np.savez(file, **arrays)
 
 
-def load_arrays(path: Path) -> dict[str, Array]:
+def load_arrays(path: Path, known: Mapping[str, Array] = {}) -> dict[str, Array]:
+    """Those that are `known` are not read again."""
     try:
         with np.load(path, allow_pickle=False) as archive:
-            return dict(archive)
+            return {name: known[name] if name in known else archive[name] for name in archive}
     except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
         raise SearchError(f"{path} is missing or damaged: {error}") from None
 
@@ -57,8 +59,9 @@ def _written(column: Column) -> dict[str, Any]:
     return {"kind": column.kind} | asdict(column)
 
 
-def load_table(folder: StudyFolder) -> tuple[Table, Splits]:
-    parts: dict[str, Any] = folder.manifest()["table"] | load_arrays(folder.table_file)
+def load_table(folder: StudyFolder, values: Array | None = None) -> tuple[Table, Splits]:
+    known = {} if values is None else {"values": values}
+    parts: dict[str, Any] = folder.manifest()["table"] | load_arrays(folder.table_file, known)
     parts["columns"] = [stored_column(**column) for column in parts["columns"]]
     if parts.get("time_column"):
         parts["time_column"] = stored_column(**parts["time_column"])

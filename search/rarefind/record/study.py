@@ -25,10 +25,11 @@ from rarefind.record.folder import StudyFolder
 
 
 class Study:
-    def __init__(self, folder: StudyFolder) -> None:
+    def __init__(self, folder: StudyFolder, values: Array | None = None) -> None:
+        """`values` are its table's, if they are at hand. A second copy may not fit in memory."""
         self.folder, self.manifest = folder, folder.manifest()
         self.settings = validated(Settings, self.manifest["settings"])
-        self.table, self.splits = load_table(folder)
+        self.table, self.splits = load_table(folder, values)
         plugins.add_import_roots(self.manifest["import_roots"])
 
     @cached_property

@@ -9,6 +9,7 @@ from rarefind.files import read_json
 from rarefind.record.device_file import device_notes, devices_used
 from rarefind.record.documents import Interval, Manifest, StudyResult
 from rarefind.record.folder import StudyFolder
+from rarefind.record.headway import headway_of
 from rarefind.record.journal import Journal
 from rarefind.record.trial import STATES, Trial, best_of
 
@@ -48,6 +49,7 @@ def summary_of(
         "data": manifest["data"],
         "trials": {state: states[state] for state in STATES} | {"running": 0},
         "best": best and {"trial": best.number, "cv": best.value, "params": best.params},
+        "headway": None if manifest["space"].get("grid") else headway_of(trials),
         **{key: result and result[key] for key in _FROM_THE_RESULT},
         "estimate": result and _estimate_in_force(result),
         "confusion": result and result["confusion"],

@@ -9,6 +9,7 @@ from rarefind.config.settings import GoalSettings
 from rarefind.config.spans import Quota
 from rarefind.data.overview import Overview
 from rarefind.errors import listed, plural
+from rarefind.record.headway import Headway
 
 _NAMES = {
     "gmean": "G-mean",
@@ -366,3 +367,11 @@ def settings(point: dict[str, Any]) -> str:
         else:
             parts.append(f"{key} {value}")
     return ", ".join(parts) or "defaults"
+
+
+def headway(found: Headway) -> str:
+    gain = f"lowered the best log loss by {found['gain']:.1%}"
+    if not found["has_stopped"]:
+        return f"still improving: the second half of the search {gain}, so more time may pay"
+    outcome = f"{gain} only" if found["gain"] >= 0.001 else "found no better trial"
+    return f"stopped improving: the second half of the search {outcome}"

@@ -84,6 +84,8 @@ def facts_about(summary: dict[str, Any]) -> dict[str, str]:
             f"cross-validated {metric}{sentences.weighted(summary)} {number(best['cv'])}"
             f"{sentences.under_own_rule(summary)}"
         )
+    if summary["headway"]:
+        facts["Headway"] = sentences.headway(summary["headway"])
     if summary["model"]:
         facts["Model"] = sentences.members(summary)
         if summary["latency"]:

@@ -81,7 +81,8 @@ class AdaptiveSearch(Strategy):
         if not config and not only_planned:
             if drawn := self._drawn():
                 return Proposal(self._next_number, drawn, prunable=True)
-            config = self._promotion(math.inf)  # Nothing else is left to do.
+            self._seconds_left = math.inf  # Nothing else is left to do.
+            config = self._promotion(math.inf)
         return Proposal(self._next_number, config, prunable=False) if config else None
 
     def _partner(self) -> Config | None:

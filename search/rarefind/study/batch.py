@@ -49,7 +49,7 @@ def run_batch(batch: Batch, place: Any, *, show_progress: bool) -> dict[str, Any
                 with driver.opened(folder := plan.folder(), plan, plan.call) as call:
                     if needs_work(folder):
                         clock = partial(_at_the_first_worker, under_way)
-                        driver.work(folder, call, progress.of(label), start_clock=clock)
+                        driver.work(folder, plan, call, progress.of(label), start_clock=clock)
                 outcome["summary"] = summarise(folder)
             except Exception as error:
                 plain = isinstance(error, RarefindError)

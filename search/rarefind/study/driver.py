@@ -45,7 +45,7 @@ def run_study(
         driver.opened(folder, plan, given) as call,
         Progress(folder, visible=show_progress) as progress,
     ):
-        driver.work(folder, call, progress.update, start_clock=lambda _: started)
+        driver.work(folder, plan, call, progress.update, start_clock=lambda _: started)
 
 
 class Driver(ExitStack):
@@ -105,6 +105,7 @@ class Driver(ExitStack):
     def work(
         self,
         folder: StudyFolder,
+        plan: Plan | None,
         call: CallSettings,
         show: Callable[[Snapshot], None],
         *,
@@ -112,12 +113,12 @@ class Driver(ExitStack):
     ) -> None:
         """Run any outer folds and then the study, sharing the time evenly between them."""
         folders, end = folder.with_outer(), None
-        main = Study(folder)
+        main = Study(folder, plan.table.values if plan else None)
         features = features_of(main, call)
         with self.workers.turn() as executor_for:
             for index, each in enumerate(folders):
                 is_outer = each is not folder
-                study = Study(each) if is_outer else main
+                study = Study(each, main.table.values) if is_outer else main
                 executor = partial(executor_for, study)
                 end = end or start_clock(executor) + (call.time or math.inf)
                 label = f"outer fold {index + 1}: " if is_outer else ""

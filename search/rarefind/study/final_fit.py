@@ -18,14 +18,16 @@ from rarefind.study.other_fits import OtherFits
 
 class FinalFit:
     def __init__(self, study: Study) -> None:
-        self._folds, self._splits = study.splits, study.splits.as_one_fit()
+        self._splits = study.splits.as_one_fit()
+        self.share = _training_rows(self._splits) / _training_rows(
+            study.splits
+        )  # Of a trial's time.
 
     def seconds(self, likely_members: list[Trial], workers: int) -> float:
         each = [
             sum(t.seconds.values()) - t.seconds["score"] - t.seconds["rule"] for t in likely_members
         ]
-        share = _training_rows(self._splits) / _training_rows(self._folds)
-        return share * max(sum(each) / workers, *each, 0)
+        return self.share * max(sum(each) / workers, *each, 0)
 
     def members(
         self, members: list[Member], features: FeatureSet, scheduler: Scheduler

@@ -23,6 +23,7 @@ class NewIdFolds:
         share = _ENOUGH_RARE_IDS / len(np.unique(ids[rare]))
         self._splits = folds_by_id(table, study.splits, ids, share, study.settings.seed)
         self._study = study
+        self.share = len(self._splits) / len(study.splits)  # Of a trial's time.
 
     @classmethod
     def of(cls, study: Study) -> NewIdFolds | None:
@@ -36,8 +37,7 @@ class NewIdFolds:
 
     def seconds(self, likely_members: list[Trial], workers: int) -> float:
         each = [sum(trial.seconds.values()) for trial in likely_members[:_MOST_MEMBERS]]
-        longest = max(sum(each) / workers, *each, 0)
-        return longest * len(self._splits) / len(self._study.splits)
+        return self.share * max(sum(each) / workers, *each, 0)
 
     def probabilities(
         self, members: list[Member], features: FeatureSet, scheduler: Scheduler

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow
 
 from rarefind.config import plugins
 from rarefind.config.identity import default_folder, identity_of
@@ -145,6 +146,7 @@ def _plan(
         settings = settings.model_copy(update={"costs": read_costs(settings.costs, settings)})
     space, import_roots = checked_space(settings.space, [*own_roots, *roots])
     table, notes = read_table(data, y, test, settings, like)
+    pyarrow.default_memory_pool().release_unused()  # It would keep as much as the file took.
     if table.image_column and settings.space == "default":
         settings, space = settings.model_copy(update={"space": "images"}), load_space("images")
     check_named_categories(space, table.columns)

@@ -52,7 +52,7 @@ class Search:
         )
         self._running: dict[Proposal, TrialRun] = {}
         self._stirred: set[Proposal] = set()  # Those of the running that may have work due.
-        self._end = math.inf
+        self._end, self._fitted_again = math.inf, 0.0
         self._stages = SharedStages()
         self.leaderboard = self._strategy.leaderboard
         self.handles: dict[int, list[object]] = {}  # Of the ensemble candidates' fold models.
@@ -72,9 +72,17 @@ class Search:
         return is_over and not self._running
 
     def run(
-        self, scheduler: Scheduler, deadline: Callable[[], float], tick: Callable[[], None]
+        self,
+        scheduler: Scheduler,
+        deadline: Callable[[], float],
+        tick: Callable[[], None],
+        fitted_again: float,
     ) -> None:
-        """Search until done or until the deadline, but never stop without one complete trial."""
+        """Search until done or until the deadline, but never stop without one complete trial.
+
+        A member of the model takes the share `fitted_again` of its time once more, on one worker.
+        """
+        self._fitted_again = fitted_again
         states = self.leaderboard.states
         most_failures = states["failed"] + _FAILURES_BEFORE_GIVING_UP
 
@@ -183,7 +191,8 @@ class Search:
                 self._interrupted.remove(proposal)
                 return proposal
         folds = len(self._study.splits)
-        seconds = (self._end - time.monotonic()) * folds / math.ceil(folds / capacity.workers)
+        on_the_clock = math.ceil(folds / capacity.workers) / folds + self._fitted_again
+        seconds = (self._end - time.monotonic()) / on_the_clock
         if fresh := self._strategy.ask(only_planned=only_planned, seconds=seconds):
             return fresh
         # A trial that is still running may yet earn a larger sample.

@@ -101,6 +101,7 @@ class StudyRun:
             search.run(
                 self._scheduler(),
                 deadline=lambda: end - closing_seconds(),
+                fitted_again=sum(step.share for step in (new_ids, final) if step),
                 tick=partial(self._report, "searching"),
             )
         search.require_a_complete_trial()

@@ -60,7 +60,7 @@ class ImageNetwork(FrozenNetwork):
         )
         how = Image.Resampling[self._config["interpolation"].upper()]
         pixels = np.asarray(image.resize((size, size), how, (left, top, right, bottom), 3.0))
-        return pixels[:, ::-1] if cast("ImageView", view).mirrored else pixels
+        return cast("ImageView", view).oriented(pixels)
 
     def _forward(self, items: Sequence[Array]) -> dict[str, torch.Tensor]:
         batch = torch.from_numpy(np.stack(items)).to(self.device)

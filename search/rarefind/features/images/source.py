@@ -3,6 +3,9 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from rarefind.arrays import Array
 from rarefind.config.configuration import Options
@@ -11,10 +14,10 @@ from rarefind.config.settings import Settings
 from rarefind.config.space import Component, load_space
 from rarefind.data.table import Table
 from rarefind.errors import InputError, listed
-from rarefind.features.fitted import Transform
+from rarefind.features.fitted import Inputs, Transform
 from rarefind.features.images.backbones import POOLINGS, find_backbone
 from rarefind.features.images.encoder import ImageEncoder, ImageFeatures
-from rarefind.features.images.views import Extractor, ImageView
+from rarefind.features.images.views import TURNS, Extractor, ImageView
 from rarefind.features.pretrained.weights import Backbone, is_sentence_encoder, same_backbone
 from rarefind.features.source import FeatureSource, FoldRows, StudyContext
 
@@ -28,7 +31,7 @@ class ImageSource(FeatureSource):
 
     @classmethod
     def check(cls, given: Component) -> None:
-        choices = {"pooling": POOLINGS, "flip": (False, True)}
+        choices = {"pooling": POOLINGS, "flip": (False, True), TURNS: (False, True)}
         given.require_names("images", {"backbone", "size", *choices}, choices)
         for key, parameter in given.parameters.items():
             if parameter.count > _MOST_CHOICES or (key == "backbone" and parameter.when):
@@ -59,12 +62,16 @@ class ImageSource(FeatureSource):
                     "for each class, or name a column of paths with --image-column."
                 )
             return None
+        from rarefind.features.images.study_images import rare_rows
+
         usual = load_space("images").features[cls.name].parameters
         parameters = {key: Parameter((value,)) for key, value in vars(Extractor("")).items()}
         parameters["backbone"] = usual["backbone"]
         parameters |= given.parameters or ({} if is_grid else usual)
         if named:
             parameters["backbone"] = Parameter(tuple(named))
+        if not len(rare_rows(table)):
+            parameters.pop(TURNS, None)
         return Component(parameters)
 
     @classmethod
@@ -84,8 +91,20 @@ class ImageSource(FeatureSource):
 
     @classmethod
     def fit(cls, fold: FoldRows, options: Options) -> tuple[Transform, Array]:
-        block = fold.inputs.blocks[name := str(Extractor(**options))]
+        block = fold.inputs.blocks[name := str(Extractor.of(options))]
         return ImageFeatures(name, str(fold.table.image_column), block.shape[1]), block
+
+    @classmethod
+    def variants(cls, inputs: Inputs, options: Options) -> tuple[Array, Inputs] | None:
+        if not options.get(TURNS):
+            return None
+        extractor = Extractor.of(options)
+        turned: Any = inputs.blocks[_turned(extractor)]
+        rare = np.flatnonzero(turned.count_nonzero(axis=1))
+        places = rare.repeat(len(extractor.turned_views))
+        seeds, width = inputs.take(places), inputs.blocks[str(extractor)].shape[1]
+        features = turned[rare].toarray().reshape(len(places), width)
+        return places, Inputs(seeds.values, {**seeds.blocks, str(extractor): features})
 
     def __init__(self, searched: Component, context: StudyContext) -> None:
         from rarefind.features.images.study_images import ImageExtraction
@@ -100,17 +119,22 @@ class ImageSource(FeatureSource):
         """In the order in which they are worth extracting."""
 
         def place(options: Options) -> list[int]:
-            keys = [key for key in ("size", "flip", "backbone") if key in options]
+            keys = [key for key in ("size", "flip", "backbone", TURNS) if key in options]
             return [self.component.parameters[key].values().index(options[key]) for key in keys]
 
         return sorted(self.component.combinations(), key=place)
 
     def blocks(self, options: Options) -> dict[str, Callable[[], Array]]:
-        extractor = Extractor(**options)
+        extractor = Extractor.of(options)
         return {str(extractor): partial(self._images.features, extractor)}
 
+    def variant_blocks(self, options: Options) -> dict[str, Callable[[], Array]]:
+        extractor = Extractor.of(options)
+        make = partial(self._images.turned_features, extractor)
+        return {_turned(extractor): make} if options.get(TURNS) else {}
+
     def width(self, options: Options) -> int:
-        extractor = Extractor(**options)
+        extractor = Extractor.of(options)
         pools = extractor.pooling.split("+")
         return sum(self._images.width(extractor.views[0], pool) for pool in pools)
 
@@ -130,4 +154,8 @@ class ImageSource(FeatureSource):
 
 
 def _extractors(used: Sequence[Options]) -> list[Extractor]:
-    return list(dict.fromkeys(Extractor(**options) for options in used))
+    return list(dict.fromkeys(Extractor.of(options) for options in used))
+
+
+def _turned(extractor: Extractor) -> str:
+    return f"{extractor}, turned"

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from rarefind.arrays import Array
+from rarefind.config.configuration import Options
 from rarefind.features.pretrained.views import Pools, View
 from rarefind.features.pretrained.weights import Backbone
 
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from rarefind.features.pretrained.network import FrozenNetwork
 
 _RECIPE = 1  # Raise it when decoding, resizing or pooling changes.
+TURNS = "turns"  # The option that adds turned copies of the rare classes' images to training.
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,30 @@ class ImageView(View):
     def network(self, backbone: Backbone, *, may_use_gpu: bool) -> FrozenNetwork:
         return _network(backbone, self.size, may_use_gpu)
 
+    def oriented(self, pixels: Array) -> Array:
+        return pixels[:, ::-1] if self.mirrored else pixels
+
+
+@dataclass(frozen=True)
+class TurnedView(ImageView):
+    """Of the rare classes' images alone."""
+
+    quarters: int
+
+    def __str__(self) -> str:
+        return f"{super().__str__()}, rare classes turned {90 * self.quarters} degrees"
+
+    @property
+    def recipe(self) -> str:
+        return f"{super().recipe}-turned-{self.quarters}"
+
+    @property
+    def adds_to(self) -> View | None:
+        return ImageView(self.backbone, self.size, False)
+
+    def oriented(self, pixels: Array) -> Array:
+        return np.rot90(super().oriented(pixels), self.quarters)
+
 
 @lru_cache(maxsize=4)  # For a worker's next batch or a server's next request.
 def _network(backbone: Backbone, size: int, may_use_gpu: bool) -> FrozenNetwork:
@@ -55,6 +81,10 @@ class Extractor:
     pooling: str = "head"
     flip: bool = False
 
+    @classmethod
+    def of(cls, options: Options) -> Extractor:
+        return cls(**{key: value for key, value in options.items() if key != TURNS})
+
     def __str__(self) -> str:
         flips = ", with flips" if self.flip else ""
         return f"{self.backbone} at {self.size} px, {self.pooling}{flips}"
@@ -64,6 +94,14 @@ class Extractor:
         sides = (False, True) if self.flip else (False,)
         return [ImageView(self.backbone, self.size, mirrored) for mirrored in sides]
 
+    @property
+    def turned_views(self) -> list[View]:
+        """Mirrored, upside down and on its side."""
+        ways = (True, 0), (True, 2), (False, 1)
+        return [TurnedView(self.backbone, self.size, *way) for way in ways]
+
+    def pooled(self, pools: Pools) -> Array:
+        return np.hstack([pools[name] for name in self.pooling.split("+")])
+
     def features(self, pools: Mapping[View, Pools]) -> Array:
-        sides = [[pools[view][name] for name in self.pooling.split("+")] for view in self.views]
-        return np.mean([np.hstack(side) for side in sides], axis=0)
+        return np.mean([self.pooled(pools[view]) for view in self.views], axis=0)

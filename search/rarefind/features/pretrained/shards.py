@@ -71,9 +71,13 @@ class ShardedExtraction:
         self._options, self._backbones = options, backbones
         folders = [context.folder, cache_folder()]
         views = dict.fromkeys(view for each in options for view in self.views(each))
-        self._shelves = {v: Shelf(backbones[v.backbone], v, self._digests, folders) for v in views}
+        self._items = {view: self.items_in(view) for view in views}
+        self._shelves = {
+            view: Shelf(backbones[view.backbone], view, digests[items], folders)
+            for view, items in self._items.items()
+        }
         self._budget = ExtractionBudget(self._shelves, context)
-        self._sent = {view: np.zeros(len(digests), bool) for view in views}
+        self._sent = {view: np.zeros(len(items), bool) for view, items in self._items.items()}
         self._shared_weights: dict[str, Callable[[], Backbone]] = {}
         self._halvings: Counter[tuple[View, int]] = Counter()
         self._failed: dict[View, str] = {}
@@ -85,6 +89,10 @@ class ShardedExtraction:
 
     def views(self, options: Options) -> list[View]:
         raise NotImplementedError
+
+    def items_in(self, view: View) -> Array:
+        """In order."""
+        return np.arange(len(self._digests))
 
     def content(self, item: int) -> bytes:
         """Raises `InputError` if the item is no longer what the study began with."""
@@ -124,7 +132,7 @@ class ShardedExtraction:
         if shard := outcome.attempt.value:
             self._budget.on_gpu = shard.on_gpu
             self._shelves[view].put(rows, shard.pools, shard.seconds_each, shard.on_gpu)
-            self._extracted[rows] = True
+            self._extracted[self._items[view][rows]] = True
             with suppress(OSError):  # A cache that cannot be written only costs time.
                 self._shelves[view].save(rows, cache_folder())
         elif outcome.mishap and self._halvings[view, rows[0]] < _MOST_HALVINGS:
@@ -192,14 +200,14 @@ class ShardedExtraction:
     def _next_shard(self, view: View) -> list[bytes]:
         """The first unsent items, or none if one of them has changed."""
         rows, cost = self._unsent(view), self._budget.cost(view)
-        size = _SECONDS_PER_SHARD * len(self._digests) / cost if cost else 0
+        size = _SECONDS_PER_SHARD * len(self._items[view]) / cost if cost else 0
         size = int(min(max(size // _FIRST_SHARD, 1) * _FIRST_SHARD, _LARGEST_SHARD))
         size = max(size // 2 ** self._halvings[view, rows[0]], 1)
         contents: list[bytes] = []
         room = _BYTES_PER_SHARD
         for row in rows[:size]:
             try:
-                contents.append(content := self.content(row))
+                contents.append(content := self.content(self._items[view][row]))
             except InputError as error:
                 self._give_up(str(error))
                 return []
