@@ -57,6 +57,14 @@ def ways(data, target):
             lambda: command("predict", "study", data, "--out", "out.parquet"),
             lambda: call(lambda: rarefind.load("study").predict_frame(data)),
         ),
+        "predict --reasons": (
+            lambda: command("predict", "study", data, "--reasons", 3, "--out", "out.parquet"),
+            lambda: call(lambda: rarefind.load("study").predict_frame(data, reasons=3)),
+        ),
+        "evaluate": (
+            lambda: command("evaluate", "study", data, "--out", next(names)),
+            lambda: call(rarefind.evaluate, "study", data, out=next(names)),
+        ),
         "decide": (
             lambda: command("decide", "study", "--min-recall", 0.7),
             lambda: call(rarefind.decide, "study", min_recall=0.6),

@@ -1,10 +1,8 @@
 """How often `evaluate` names drift among fresh rows that have none, and among rows that do."""
 
-import argparse
-import json
-
 import numpy as np
 
+from common import finish, options
 from rarefind.data.columns import UNSEEN, CategoryColumn, NumberColumn
 from rarefind.monitoring.drift import Rows, column_drift
 
@@ -52,15 +50,14 @@ def share_named(draws, training_rows, new_rows, group_size=1, shift=0.0):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--draws", type=int, default=200)
-    draws = parser.parse_args().draws
+    args, named = options(__doc__, draws=200), {}
     for training_rows, group_size in ((100, 1), (1000, 1), (10_000, 1), (1000, 50), (5000, 10)):
-        shares = {
-            rows: share_named(draws, training_rows, rows, group_size)
+        named[f"{training_rows} rows in groups of {group_size}"] = {
+            rows: share_named(args.draws, training_rows, rows, group_size)
             for rows in (1, 10, 100, 1000, 10_000)
         }
-        print(json.dumps({"training": training_rows, "group": group_size, "named": shares}))
     for shift in (0.1, 0.5, 1.0):
-        shares = {rows: share_named(draws // 4, 5000, rows, 1, shift) for rows in (50, 300, 10_000)}
-        print(json.dumps({"shift": shift, "named": shares}))
+        named[f"shifted by {shift}"] = {
+            rows: share_named(args.draws // 4, 5000, rows, 1, shift) for rows in (50, 300, 10_000)
+        }
+    finish(args, **named)

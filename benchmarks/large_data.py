@@ -1,8 +1,7 @@
 """The default search on large tables: its wall clock, memory, trials and held-out F1.
 
-`fraud` is the whole card table, and `paper` its three splits from paper 2. The other cases are
-simulated: `rows` at one and ten times the size, three `millions` of rows, `columns`, `classes`,
-100,000 `levels` and 200,000 `texts`.
+`fraud` is the whole card table. The other cases are simulated: `rows` at one and ten times the
+size, three `millions` of rows, `columns`, `classes`, 100,000 `levels` and 200,000 `texts`.
 """
 
 import subprocess
@@ -12,7 +11,6 @@ import tempfile
 import numpy as np
 import pandas as pd
 from sklearn.datasets import make_classification
-from sklearn.model_selection import train_test_split
 
 import rarefind
 from common import FRAUD, finish, options, watched
@@ -55,13 +53,9 @@ def with_texts(rows, vocabulary=50_000):
 
 def cases(name, file):
     if name == "fraud":
-        yield name, pd.read_parquet(file), None
-    elif name == "paper":
-        for share in (0.2, 0.3, 0.4):
-            parts = train_test_split(pd.read_parquet(file), test_size=share, random_state=42)
-            yield f"paper {share:.0%}", *parts
+        yield name, pd.read_parquet(file)
     elif name == "rows":
-        yield from ((f"{rows} rows", simulated(rows), None) for rows in (100_000, 1_000_000))
+        yield from ((f"{rows} rows", simulated(rows)) for rows in (100_000, 1_000_000))
     else:
         makers = {
             "millions": lambda: simulated(3_000_000),
@@ -70,16 +64,13 @@ def cases(name, file):
             "levels": lambda: with_levels(300_000, 100_000),
             "texts": lambda: with_texts(200_000),
         }
-        yield name, makers[name](), None
+        yield name, makers[name]()
 
 
-def searched(train, test, budget):
+def searched(train, budget):
     with tempfile.TemporaryDirectory() as folder:
         train.to_parquet(f"{folder}/train.parquet", index=False)
         flags = ["--target", "Class", "--study", f"{folder}/study", *budget.split()]
-        if test is not None:
-            test.to_parquet(f"{folder}/test.parquet", index=False)
-            flags += ["--test", f"{folder}/test.parquet"]
         command = [sys.executable, "-m", "rarefind", "run", f"{folder}/train.parquet", *flags]
         seconds, megabytes, _ = watched(command, stdout=subprocess.DEVNULL)
         result = rarefind.status(f"{folder}/study")
@@ -96,4 +87,4 @@ def searched(train, test, budget):
 if __name__ == "__main__":
     args = options(__doc__, cases="fraud", budget="--time 20s", data=str(FRAUD))
     tables = (case for name in args.cases.split(",") for case in cases(name, args.data))
-    finish(args, **{name: searched(train, test, args.budget) for name, train, test in tables})
+    finish(args, **{name: searched(train, args.budget) for name, train in tables})

@@ -1,7 +1,6 @@
 """Learners and a network that have learnt nothing, for measuring everything around them."""
 
 import json
-import time
 from pathlib import Path
 
 
@@ -14,15 +13,6 @@ class Empty:
 
     def decision_function(self, X):
         return X[:, 0] * self.x
-
-
-class Sleeper(Empty):
-    def __init__(self, x=0.0, seconds=0.0):
-        self.x, self.seconds = x, seconds
-
-    def fit(self, X, y):
-        time.sleep(self.seconds)
-        return super().fit(X, y)
 
 
 def save_encoder(folder, words, *, width=48, layers=1, seed=0, first_token=False):

@@ -189,6 +189,17 @@ def test_the_threads_of_a_search_sleep_when_idle(csv, monkeypatch):
     """OpenMP says on loading how long its threads spin."""
     monkeypatch.delenv("OMP_WAIT_POLICY", raising=False)
     monkeypatch.setenv("OMP_DISPLAY_ENV", "verbose")
-    flags = "--target label --trials 1 --workers 0 --space xgboost --tracking-uri none".split()
+    flags = [
+        "--target",
+        "label",
+        "--trials",
+        "1",
+        "--workers",
+        "0",
+        "--space",
+        "xgboost",
+        "--tracking-uri",
+        "none",
+    ]
     spins = re.findall(r"GOMP_SPINCOUNT = '(\d+)'", cli("run", csv, *flags))
     assert set(spins) == {"0"}
