@@ -69,6 +69,7 @@ class AdaptiveSearch(Strategy):
         self._sources.note_start(config)
         self._started_on_any_features.add(self._sources.without(config))
         self._allowance += _SHARE_OF_SPENT * self._cost(config)
+        self._pairs.note_start(number, self._cost(config))
 
     def tell(self, trial: Trial) -> None:
         super().tell(trial)
@@ -91,6 +92,7 @@ class AdaptiveSearch(Strategy):
         # With many workers, no trial may have ended yet.
         leaders = [trial.config for trial in self.leaderboard.leaders] or self._portfolio.own[:1]
         most = max([self._allowance, *(_DEARER_PARTNER * self._cost(c) for c in leaders[:1])])
+        most = min(most, self._pairs.allowance(self._next_number))
         partners = filter(self._features.can_run, self._pairs.partners(leaders))
         return next((config for config in partners if self._fits(config, most)), None)
 
@@ -146,7 +148,9 @@ class AdaptiveSearch(Strategy):
         yield from (test for test in tests if self._is_new(test) and self._fits(test, most))
 
     def _promotion(self, allowance: float) -> Config | None:
-        for trial in self.leaderboard.promotable():
+        """The leading learners go first, as an ensemble gains little from more of one."""
+        board = self.leaderboard
+        for trial in itertools.chain(board.leaders[:_LEARNERS_GROWN], board.promotable()):
             larger = self._promoted(trial.config)
             if larger and self._is_new(larger) and self._fits(larger, allowance):
                 return larger

@@ -1,5 +1,6 @@
 """Trials for the verdict on resampling: a leading trial again, with only its resampler changed."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
@@ -10,6 +11,7 @@ from rarefind.strategy import configurations
 
 _FIRST_TURN, _EARLY_TRIALS = 9, 20
 _EARLY_GAP, _LATER_GAP = 5, 8  # One trial in so many is for the verdict.
+_LATER_SHARE = 0.15  # Of the computing.
 _LEARNERS = 2
 _RESAMPLERS_EACH = 2
 
@@ -23,6 +25,7 @@ def is_turn(number: int) -> bool:
 class MatchedPairs:
     def __init__(self, space: Space, is_new: Callable[[Config], bool]) -> None:
         self._space, self._is_new = space, is_new
+        self._saved = 0.0  # In estimated seconds.
         # The portfolio's resamplers are the likeliest to help, and at sound settings.
         wishes = [*space.portfolio, *({"resampler": name} for name in space.resamplers)]
         choices: dict[str, Choice] = {}
@@ -31,6 +34,15 @@ class MatchedPairs:
                 choices.setdefault(wish["resampler"], configurations.closest(space, wish).resampler)
         self._resampled = [own for own in choices.values() if self._resamples(own)]
         self._plain = [own for own in choices.values() if not self._resamples(own)]
+
+    def note_start(self, number: int, seconds: float) -> None:
+        self._saved += _LATER_SHARE * seconds - (seconds if is_turn(number) else 0)
+        if number < _EARLY_TRIALS:
+            self._saved = max(self._saved, 0)
+
+    def allowance(self, number: int) -> float:
+        """Each new leader lacks its partners, and leaders grow dearer as a search goes on."""
+        return math.inf if number < _EARLY_TRIALS else self._saved
 
     def partners(self, leaders: Sequence[Config]) -> Iterator[Config]:
         """The missing ones, the most needed first: each leader's opposite, and then the others."""
