@@ -13,6 +13,7 @@ VARIANTS = {
     "plain": {"size": 224, "turns": False},
     "turns": {"size": 224, "turns": True},
     "336 px": {"size": 336, "turns": False},
+    "336 px, turns": {"size": 336, "turns": True},
 }
 
 

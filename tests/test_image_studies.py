@@ -138,7 +138,7 @@ def test_the_default_space_fits_the_budget_and_then_stays_within_it(search, monk
         return [view.partition(" at ")[2] for view in found["views"]], found["extracted"]
 
     assert views(1, "short") == (["112 px"], 66)
-    assert views(7, "long") == (["224 px", "224 px, mirrored", "112 px"], 66)
+    assert views(7, "long") == (["224 px", "112 px", "224 px, mirrored"], 66)
     assert views(7, "again")[1] == views(3, "less")[1] == 0
 
 

@@ -1,7 +1,7 @@
 description: Image features with the learners that suit them; the default for images
 extends: default
 
-# Views are extracted in this order, first sizes first, as far as the budget goes.
+# Views are extracted in this order, first sizes first and mirror images last, as far as the budget goes.
 images:
   backbone: [vit_small_patch14_dinov2.lvd142m, efficientnet_b3.ra2_in1k]
   size: [224, 336, 112]

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from importlib import metadata
 
-from rarefind import __version__, allocation
+from rarefind import __version__
 from rarefind.arrays import Array
 from rarefind.data.profile import profile_of
 from rarefind.features.feature_set import FeatureSet
@@ -123,12 +123,12 @@ def publish(
     write_json(folder.result_file, result)
 
 
-def delivery_seconds(study: Study, leaderboard: Leaderboard, most: int) -> float:
+def delivery_seconds(study: Study, leaderboard: Leaderboard, most: int, cores: int) -> float:
     """A guess at how long `deliver` will take, from how fast the candidates scored their folds."""
     splits, scored = study.splits, len(study.splits.scored)
     candidates, likely_members = leaderboard.ensemble_candidates(), leaderboard.leaders[:most]
     per_row = sum(trial.seconds["score"] for trial in likely_members) / (scored * splits.repeats)
-    holdout_rows = len(splits.holdout) * len(splits) / min(allocation.cores(), len(splits))
+    holdout_rows = len(splits.holdout) * len(splits) / min(cores, len(splits))
     kinds = sum(1 + len(trial.config.used_features) for trial in likely_members)
     cells = kinds * len(study.table.columns)
     uncorrected = 0 if len(splits.holdout) else leaderboard.states["complete"]
@@ -138,7 +138,7 @@ def delivery_seconds(study: Study, leaderboard: Leaderboard, most: int) -> float
         "ensemble selection": 1e-7 * scored * len(candidates),
         "holdout and importance": per_row * (holdout_rows + rows_predicted(study.problem)),
         "preparing the holdout": _SECONDS_PER_CELL * holdout_rows * cells,
-        "reasons": per_row * ROWS_EXPLAINED * len(splits) / min(allocation.cores(), len(splits)),
+        "reasons": per_row * ROWS_EXPLAINED * len(splits) / min(cores, len(splits)),
         "rule": 1.5 * max((trial.seconds["rule"] for trial in candidates), default=0),
         "corrected estimate": uncorrected * (0.004 + 2e-6 * scored),
     }

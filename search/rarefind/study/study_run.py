@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from rarefind import allocation
 from rarefind.arrays import Array
 from rarefind.config.settings import NO_LATENCY, CallSettings
 from rarefind.config.space import shipped_spaces
@@ -80,11 +81,11 @@ class StudyRun:
         new_ids = NewIdFolds.of(study)
         final = FinalFit(study) if study.problem.fits_again else None
 
-        has_limit = call.max_latency != NO_LATENCY
+        has_limit, cores = call.max_latency != NO_LATENCY, allocation.cores()
 
         def closing_seconds() -> float:
             board = search.leaderboard
-            seconds = delivery_seconds(study, board, call.ensemble)
+            seconds = delivery_seconds(study, board, call.ensemble, cores)
             for step in filter(None, [new_ids, final]):
                 seconds += step.seconds(board.leaders[: call.ensemble], self._executor().workers)
             if has_limit:

@@ -119,7 +119,7 @@ class ImageSource(FeatureSource):
         """In the order in which they are worth extracting."""
 
         def place(options: Options) -> list[int]:
-            keys = [key for key in ("size", "flip", "backbone", TURNS) if key in options]
+            keys = [key for key in ("flip", "size", "backbone", TURNS) if key in options]
             return [self.component.parameters[key].values().index(options[key]) for key in keys]
 
         return sorted(self.component.combinations(), key=place)
