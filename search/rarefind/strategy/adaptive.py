@@ -116,9 +116,10 @@ class AdaptiveSearch(Strategy):
         yield from filter(self._is_new, self._portfolio.carried)
         entries = self._portfolio.own
         yield from self._starts_among(entries, self._nearly_free)
-        yield from self._starts_among(entries[:_BASELINES], _SURE_BETS * self._allowance)
-        if len(self._started) >= _BASELINES:
-            yield from self._tests_of_the_leader()
+        for sure in (_BASELINES - 1, _BASELINES):  # Other features often gain more than the last.
+            yield from self._starts_among(entries[:sure], _SURE_BETS * self._allowance)
+            if len(self._started) >= _BASELINES:
+                yield from self._tests_of_the_leader()
         yield from self._starts_among(entries, self._allowance)
         yield from self._tests_of_the_leader()
 

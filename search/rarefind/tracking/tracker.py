@@ -21,7 +21,7 @@ from rarefind.record.folder import StudyFolder
 from rarefind.tracking.location import OFF, embedded_store, store_in, without_password
 from rarefind.tracking.sharing import network_file_system
 
-_CLOSING_SECONDS = 1.0  # What logging the model usually takes.
+_CLOSING_SECONDS = 0.7  # What logging the model usually takes.
 _PATIENCE = 4.0  # Seconds without progress.
 _LONGEST_WAIT_AFTER_A_SIGNAL = 10.0
 _GLANCE = 0.25
