@@ -48,7 +48,7 @@ def strategy(without, seconds, *, portfolio_only=False):
             return "pruning" not in without and super().should_prune(*folds)
 
         def _propose(self, only_planned):
-            self.is_live = True
+            self.is_live, self._seconds_left = True, 1e9  # As with a `time` that is far off.
             return super()._propose(portfolio_only) if self.left > 0 else None
 
         def _fits(self, config, most):

@@ -40,9 +40,9 @@ def problem_of(space, rows=300):
     return Problem(plan.table, plan.splits, plan.goal, Toolkit.for_space(space), seed=0)
 
 
-def played(strategy, trials, loss):
+def played(strategy, trials, loss, **asked):
     """Ask and tell until the strategy has this many trials, or no more to give."""
-    while len(strategy.leaderboard.trials) < trials and (proposal := strategy.ask()):
+    while len(strategy.leaderboard.trials) < trials and (proposal := strategy.ask(**asked)):
         params = proposal.config.params
         resampled = is_resampled(strategy.space, params)
         strategy.tell(scored(proposal.number, loss(params), params, resampled=resampled))
@@ -184,7 +184,7 @@ def test_a_leader_goes_on_growing_while_that_gains():
         return 1 + 1 / params["learner.n_estimators"] + 1 / params["learner.num_leaves"]
 
     best = min(
-        played(AdaptiveSearch(problem_of(BOOSTER), FeatureSet(), []), 25, loss),
+        played(AdaptiveSearch(problem_of(BOOSTER), FeatureSet(), []), 25, loss, seconds=1e9),
         key=lambda trial: trial.loss,
     )
     assert (best.params["learner.n_estimators"], best.params["learner.num_leaves"]) == (1000, 64)

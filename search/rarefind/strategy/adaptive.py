@@ -9,6 +9,7 @@ from functools import lru_cache
 import numpy as np
 
 from rarefind.config.configuration import COLUMNS, ROWS, Config, Params
+from rarefind.config.settings import DEFAULT_TRIALS
 from rarefind.evaluation.workspace import Problem
 from rarefind.features.feature_set import FeatureSet
 from rarefind.record.trial import Trial
@@ -97,7 +98,9 @@ class AdaptiveSearch(Strategy):
         return next((config for config in partners if self._fits(config, most)), None)
 
     def _growth(self) -> Config | None:
-        if self._next_number < _TRIALS_BEFORE_GROWING or self._next_number % _GROWTH_TURN:
+        """It gains little for its cost, so it is for time that is there to be spent."""
+        first = DEFAULT_TRIALS if math.isinf(self._seconds_left) else _TRIALS_BEFORE_GROWING
+        if self._next_number < first or self._next_number % _GROWTH_TURN:
             return None
         leaders = self.leaderboard.leaders[:_LEARNERS_GROWN]
         steps = (step for trial in leaders for step in grown(self.space, trial.config))

@@ -1,5 +1,6 @@
 """Choose the trials that make up the model, and gather their fold models."""
 
+import time
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -20,6 +21,8 @@ from rarefind.record.trial import Trial
 from rarefind.study.refit import Refit
 from rarefind.study.search import Search
 
+_SHARE_FOR_LOOKING = 0.02  # Of the driver's time.
+
 
 class EnsembleSelection:
     """Fold models come from the workers' results, from the last model, or else from a refit."""
@@ -35,10 +38,27 @@ class EnsembleSelection:
         sound = [trial for trial in self._candidates if trial not in damaged]
         chosen = self._choose(sound)[0] if sound else {}
         self._to_refit = {*(chosen.keys() - self._stored.keys()), *(t.number for t in damaged)}
+        self._likely: list[Trial] = []
+        self._looked_among: set[int] = set()
+        self._next_look = 0.0
 
     def refit_seconds(self) -> float:
         due = (trial for trial in self._candidates if trial.number in self._to_refit)
         return sum(sum(trial.seconds.values()) for trial in due)
+
+    def likely_members(self) -> list[Trial]:
+        """As they would be chosen now, the heaviest first. Choosing takes time, so it may lag."""
+        started, candidates = time.monotonic(), self._candidates
+        numbers = {trial.number for trial in candidates}
+        if numbers != self._looked_among and started >= self._next_look:
+            damaged = self._damaged()
+            sound = [trial for trial in candidates if trial not in damaged]
+            weights = self._choose(sound)[0] if sound else {}
+            self._likely = [self._search.leaderboard.trials[number] for number in weights]
+            self._looked_among = numbers
+            self._next_look = started + (time.monotonic() - started) / _SHARE_FOR_LOOKING
+        newcomers = self._search.leaderboard.leaders[:1]
+        return [t for t in newcomers if t.number not in self._looked_among] + self._likely
 
     def members(self, scheduler: Callable[[], Scheduler]) -> tuple[list[Member], Array]:
         """The members, and their combined out-of-fold probabilities.

@@ -87,7 +87,7 @@ class StudyRun:
             board = search.leaderboard
             seconds = delivery_seconds(study, board, call.ensemble, cores)
             for step in filter(None, [new_ids, final]):
-                seconds += step.seconds(board.leaders[: call.ensemble], self._executor().workers)
+                seconds += step.seconds(selection.likely_members(), self._executor().workers)
             if has_limit:
                 workers = self._executor().workers
                 seconds += choice_seconds(study, board.leaders[: call.ensemble], workers)
@@ -101,7 +101,7 @@ class StudyRun:
                     end -= _WORKER_RESTART_SECONDS
             search.run(
                 self._scheduler(),
-                deadline=lambda: end - closing_seconds(),
+                deadline=lambda: end if math.isinf(end) else end - closing_seconds(),
                 fitted_again=sum(step.share for step in (new_ids, final) if step),
                 tick=partial(self._report, "searching"),
             )
