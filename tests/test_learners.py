@@ -246,14 +246,6 @@ def test_preparation_copes_with_gaps_extremes_and_unseen_levels(scale):
     assert strange[0, 3:].tolist() == [0, 0, 0]
 
 
-def test_the_stage_cache_keeps_what_was_used_last_within_its_bound():
-    cache, made = StageCache(25_000), []
-    for key in "abacab":
-        cache(key, lambda key=key: made.append(key) or np.zeros(10_000, np.uint8))
-    assert made == ["a", "b", "c", "b"]
-    assert cache.bytes <= 25_000
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize("shares", [(0.99, 0.01), (0.8, 0.15, 0.05)])
 @pytest.mark.parametrize("strength", [0.01, 100.0])

@@ -18,12 +18,12 @@ def level_rates(
     rare = rare[: max(np.count_nonzero(sizes) - 1, 1)]
     if parts is None or parts.min() == parts.max():
         parts = generator(0).integers(_PARTS, size=len(labels))
-    shape = parts.max() + 1, levels + 1
+    shape = int(parts.max()) + 1, levels + 1
     cells = parts * shape[1] + places
     # Parts by levels: the rows of each rare class, and last of all classes.
     chosen = (*(cells[labels == label] for label in rare), cells)
-    counts = np.stack([np.bincount(own, minlength=np.prod(shape)) for own in chosen], axis=1)
-    counts = counts.reshape(*shape, -1)
+    each: list[Array] = [np.bincount(own, minlength=shape[0] * shape[1]) for own in chosen]
+    counts: Array = np.column_stack(each).reshape(*shape, -1)
     whole = counts.sum(axis=0)
     own = _rates(whole - counts).reshape(-1, len(rare))[cells]
     unit = own.std(axis=0) + 1e-3

@@ -1,6 +1,6 @@
 """How long a trial will really take, going by the study's others. Only a deadline needs this."""
 
-from collections import Counter
+from collections import defaultdict
 
 from rarefind.config.configuration import Config, key_of
 from rarefind.record.trial import Trial
@@ -12,8 +12,8 @@ _TRUST_IN_ALL = 0.5  # What the other learners' pace counts for, in estimated se
 class Pace:
     def __init__(self, costs: CostModel) -> None:
         self._costs = costs
-        self._taken: Counter[str] = Counter()  # By learner.
-        self._estimated: Counter[str] = Counter()
+        self._taken: dict[str, float] = defaultdict(float)  # By learner.
+        self._estimated: dict[str, float] = defaultdict(float)
         self._prepared: set[str] = set()
         self._preparing = self._rows_prepared = 0.0
 
@@ -32,7 +32,7 @@ class Pace:
         """For all folds, on one worker. The first trial on some rows and features prepares them."""
         if not self._estimated:
             return 0.0
-        name, usual = config.learner.name, self._taken.total() / self._estimated.total()
+        name, usual = config.learner.name, sum(self._taken.values()) / sum(self._estimated.values())
         pace = (self._taken[name] + _TRUST_IN_ALL * usual) / (self._estimated[name] + _TRUST_IN_ALL)
         seconds = pace * self._costs.seconds(config)
         if _folds_key(config) not in self._prepared:

@@ -121,7 +121,7 @@ class CodeSource(FeatureSource):
         transform = LevelStatistics(
             blocks, np.array(kept), described, every_level[order], by_level.astype(np.float16)
         )
-        return transform, np.hstack(own).astype(np.float16).astype(float)
+        return transform, np.hstack(own).astype(np.float16)
 
     def blocks(self, options: Options) -> dict[str, Callable[[], Array]]:
         table = self.context.table
