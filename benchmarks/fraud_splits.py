@@ -30,12 +30,17 @@ def with_rarefind(train, test, seconds):
 
 
 def with_xgboost(train, test, _):
-    """Its cut has the best F1 over three folds of the training rows."""
+    """Its cut has the best F1 over three folds of the training rows.
+
+    Started from the rare class's own rate, as by default, it diverges on this table.
+    """
     X, y = train.drop(columns="Class"), train["Class"].astype(int)
-    chances = cross_val_predict(XGBClassifier(), X, y, cv=3, method="predict_proba")[:, 1]
+    chances = cross_val_predict(XGBClassifier(base_score=0.5), X, y, cv=3, method="predict_proba")[
+        :, 1
+    ]
     precision, recall, cuts = precision_recall_curve(y, chances)
     cut = cuts[(precision * recall / (precision + recall + 1e-12))[:-1].argmax()]
-    chances = XGBClassifier().fit(X, y).predict_proba(test[X.columns])[:, 1]
+    chances = XGBClassifier(base_score=0.5).fit(X, y).predict_proba(test[X.columns])[:, 1]
     return pd.DataFrame({"proba_1": chances, "prediction": (chances >= cut).astype(int)})
 
 
