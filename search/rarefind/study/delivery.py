@@ -31,7 +31,7 @@ from rarefind.study.search import Search
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "xgboost", "optuna")
 _FIXED_SECONDS = 0.4
-_SECONDS_PER_CELL = 8e-8  # A trial does this in its `prepare` stage, among much else.
+_SECONDS_PER_CELL = 3e-8  # A trial does this in its `prepare` stage, among much else.
 _SECONDS_FOR_WEIGHTS = 1.0
 
 
