@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import tempfile
+from pathlib import Path
 
 import numpy as np
 
@@ -17,5 +18,5 @@ if __name__ == "__main__":
         study, quiet = f"{scratch}/study", subprocess.DEVNULL
         rarefind.search(X, y, space=space, folds=5, trials=args.trials, study=study, progress=False)
         command = [sys.executable, "-m", "rarefind", "resume", study, "--trials", args.trials + 1]
-        seconds, whole, driver = watched(command, stdout=quiet, stderr=quiet)
+        seconds, whole, driver = watched(command, stdout=quiet, cwd=Path(__file__).parent)
     finish(args, resume_seconds=seconds, driver_mb=driver, all_mb=whole)

@@ -378,3 +378,11 @@ def test_in_time_order_a_budget_is_not_met_by_flagging_nothing():
     goal = Goal("f1", 2, 0, (Limit("alerts", 0, 0.04),))
     flagged = tune(goal, truth, two_columns(chances)).decide(two_columns(chances)).mean()
     assert 0.01 < flagged < 0.04
+
+
+def test_calibration_on_a_sample_of_many_rows_keeps_the_true_frequencies():
+    rng = np.random.default_rng(0)
+    scores = rng.normal(size=600_000)
+    labels = (rng.random(600_000) < 1 / (1 + np.exp(5 - 2 * scores))).astype(int)
+    found = fit_calibration(np.column_stack([0 * scores, scores]), Truth(labels))
+    assert (found.slope, *np.diff(found.biases)) == pytest.approx((2, -5), abs=0.05)

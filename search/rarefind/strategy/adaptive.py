@@ -183,9 +183,8 @@ class AdaptiveSearch(Strategy):
 
     def _from_tpe(self, seed: int) -> Config:
         """Its draws are slow, so with many workers each serves several trials, a step apart."""
-        shared_by = (
-            1 + (len(self._started) - len(self.leaderboard.trials)) // _OPEN_TRIALS_PER_TPE_DRAW
-        )
+        open_trials = max(len(self._started) - len(self.leaderboard.trials), 0)
+        shared_by = 1 + open_trials // _OPEN_TRIALS_PER_TPE_DRAW
         if seed % shared_by and (latest := self._latest_of_tpe):
             return local_step(self.space, [latest[self._next_number % len(latest)]], seed)
         self._latest_of_tpe.append(self._tpe.draw(seed))

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _RECIPE = 1  # Raise it when decoding, resizing or pooling changes.
 TURNS = "turns"  # The option that adds turned copies of the rare classes' images to training.
+_WAYS = {(True, 0): "mirrored", (True, 2): "upside down", (False, 1): "on their side"}
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,8 @@ class TurnedView(ImageView):
     quarters: int
 
     def __str__(self) -> str:
-        return f"{super().__str__()}, rare classes turned {90 * self.quarters} degrees"
+        way = _WAYS[self.mirrored, self.quarters]
+        return f"{self.backbone} at {self.size} px, rare classes {way}"
 
     @property
     def recipe(self) -> str:
@@ -96,9 +98,7 @@ class Extractor:
 
     @property
     def turned_views(self) -> list[View]:
-        """Mirrored, upside down and on its side."""
-        ways = (True, 0), (True, 2), (False, 1)
-        return [TurnedView(self.backbone, self.size, *way) for way in ways]
+        return [TurnedView(self.backbone, self.size, *way) for way in _WAYS]
 
     def pooled(self, pools: Pools) -> Array:
         return np.hstack([pools[name] for name in self.pooling.split("+")])
