@@ -20,7 +20,7 @@ class _Entry:
 
 
 class StageCache:
-    """What is cheap to make again for its size goes first, and the rest ages (Cao and Irani, 1997).
+    """What is cheap to make again for its size goes first, and the rest ages.
 
     Trials pass over the folds in turn, so if the oldest went first, a full cache would never hit.
     """
