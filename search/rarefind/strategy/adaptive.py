@@ -30,7 +30,7 @@ _TRIALS_BEFORE_PROMOTING = 7
 _ALWAYS_AFFORDABLE = 3.0  # Estimated seconds for a whole trial.
 _NEARLY_FREE, _FEW_ROWS = 1.0, 1500
 _SHARE_OF_SPENT = 0.15
-_SURE_BETS = 3.0  # How much more the portfolio's first few may cost, and a promotion.
+_SURE_BETS = 3.0  # How much more the portfolio's first few may cost, and a leader's next steps.
 _OTHER_FEATURES = 0.25  # The chance that a local step changes the features, and nothing else.
 _TRIALS_BEFORE_GROWING, _GROWTH_TURN, _LEARNERS_GROWN = 12, 3, 3
 _OPEN_TRIALS_PER_TPE_DRAW = 8
@@ -168,7 +168,7 @@ class AdaptiveSearch(Strategy):
                 break
             config = self._rows.lowest(self._features.runnable(self._draw(attempt)))
             for narrower in self._untried_widths(config):
-                if self._is_affordable(narrower):
+                if self._fits(narrower, self._allowance):
                     return narrower
                 too_costly.append(narrower)
         return min(too_costly, key=self._cost) if too_costly else self._first_unvisited()
@@ -208,9 +208,6 @@ class AdaptiveSearch(Strategy):
     def _untried_widths(self, config: Config) -> Iterator[Config]:
         """Widest first, and none below a width at which the trial has run."""
         return itertools.takewhile(self._is_new, self._columns.from_widest(config, self._leader))
-
-    def _is_affordable(self, config: Config) -> bool:
-        return self._fits(config, self._allowance)
 
     def _fits(self, config: Config, most: float) -> bool:
         """A trial that the deadline cuts short gives nothing."""

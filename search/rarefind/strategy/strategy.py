@@ -1,4 +1,4 @@
-"""What every strategy does, and the grid. Answers depend on the seed and on the trials so far."""
+"""What every strategy does, and the grid. Answers follow the seed, the trials and any deadline."""
 
 import math
 from collections.abc import Iterator
